@@ -1,0 +1,177 @@
+"""The app: it owns the systems, and the order of a frame is written here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+from time import perf_counter
+from typing import Self, TypeVar, cast
+
+from engine.camera import Camera
+from engine.color import Color, rgba
+from engine.entity import Entity
+from engine.events import Handler
+from engine.hud import Hud
+from engine.input import Input
+from engine.maths import not_negative, positive
+from engine.physics.world import Physics
+from engine.plugin import Plugin
+from engine.render.batches import MeshBatches
+from engine.render.display import Display, picture_size
+from engine.render.frame import Frame
+from engine.scene import Scene
+from engine.script import Scripts
+
+P = TypeVar("P", bound=Plugin)
+
+LONGEST_FRAME = 0.25
+"""Seconds of game time that one frame may cover. The rest of a stall is dropped, never caught up."""
+
+
+class App:
+    def __init__(
+        self,
+        plugins: Iterable[Plugin] = (),
+        *,
+        headless: bool = False,
+        size: tuple[int, int] = (1280, 720),
+        title: str = "Splatwalk",
+        background: Color = "black",
+        vsync: bool = True,
+        fullscreen: bool = False,
+        physics_rate: float = 60,
+    ) -> None:
+        self.time = 0.0
+        """Seconds of game time so far."""
+        self.fixed_dt = 1 / positive(physics_rate, "physics_rate")
+        self.background = rgba(background, "background")
+        self.input, self.hud = Input(), Hud()
+        self.scripts, self.meshes = Scripts(), MeshBatches()
+        self.scene = Scene(self)
+        self.physics = Physics(self.scene, self.fixed_dt)
+        self.display = Display(self, headless, picture_size(size), title, vsync, fullscreen)
+        self._camera = self.scene.spawn(Camera(), name="camera")
+        self._unsimulated = 0.0
+        self._unstepped = 0.0
+        self._running = self._closed = False
+        self.plugins = tuple(plugins)
+        for plugin in self.plugins:
+            plugin.install(self)
+        if not headless:
+            self._bind_window_keys()
+
+    @property
+    def camera(self) -> Entity:
+        """The entity that is drawn from."""
+        return self._camera
+
+    @camera.setter
+    def camera(self, entity: Entity) -> None:
+        self._camera = entity[Camera].entity
+
+    def plugin(self, kind: type[P]) -> P:
+        for plugin in self.plugins:
+            if isinstance(plugin, kind):
+                return plugin
+        raise LookupError(f"this needs a {kind.__name__}: make the app with App(plugins=[{kind.__name__}()])")
+
+    def on_press(self, name: str) -> Callable[[Handler], Handler]:
+        """Decorate a function to be called when a key, button or action goes down."""
+        self.input.keys_of(name)
+        return cast("Callable[[Handler], Handler]", self.input.on_press.subscribe(name))
+
+    def on_release(self, name: str) -> Callable[[Handler], Handler]:
+        self.input.keys_of(name)
+        return cast("Callable[[Handler], Handler]", self.input.on_release.subscribe(name))
+
+    def run(self) -> None:
+        """Play until the window is closed or `quit` is called, then close the app."""
+        with self:
+            self._running = True
+            last = perf_counter()
+            while self._running:
+                now = perf_counter()
+                self.tick(now - last)
+                last = now
+
+    def quit(self) -> None:
+        """End `run` after this frame."""
+        self._running = False
+
+    def tick(self, dt: float) -> None:
+        """One frame of `run`, `dt` seconds after the last."""
+        self._check_open()
+        self.display.poll()
+        self._advance(min(not_negative(dt, "dt"), LONGEST_FRAME), interpolate=True)
+        if not self._closed:
+            self.display.show(self._camera, behind=1 - self._unsimulated / self.fixed_dt)
+
+    def step(self, seconds: float | None = None) -> None:
+        """Run scripts and physics in whole fixed steps (one, by default), repeatably, and draw nothing."""
+        self._check_open()
+        seconds = self.fixed_dt if seconds is None else not_negative(seconds, "seconds")
+        steps, self._unstepped = self._whole_steps(self._unstepped + seconds)
+        for _ in range(steps):
+            self._advance(self.fixed_dt, interpolate=False)
+
+    def _advance(self, dt: float, interpolate: bool) -> None:
+        """The first half of a frame. `Renderer.render` goes on: transforms, meshes, splats and glass, HUD."""
+        self.input.begin_frame()
+        steps, self._unsimulated = self._whole_steps(self._unsimulated + dt)
+        for remaining in reversed(range(steps)):
+            self.scripts.run("fixed_update", self.fixed_dt)
+            self.physics.step(interpolate=interpolate and not remaining)
+        self.time += dt
+        self.scripts.run("update", dt)
+        for plugin in self.plugins:
+            plugin.update(dt)
+
+    def _whole_steps(self, seconds: float) -> tuple[int, float]:
+        steps = int(seconds / self.fixed_dt + 1e-6)  # 0.1 s is six steps, whatever the rounding
+        return steps, max(0.0, seconds - steps * self.fixed_dt)
+
+    def capture(self, size: tuple[int, int] | None = None, camera: Entity | None = None) -> Frame:
+        """Draw the scene as it is now, waiting for all that the picture needs."""
+        self._check_open()
+        return self.display.capture(camera or self._camera, picture_size(size) if size else None)
+
+    def close(self) -> None:
+        """Stop the scripts, and give back the window, the GPU memory and any processes."""
+        if self._closed:
+            return
+        self._running, self._closed = False, True
+        with ExitStack() as last_first:
+            for close in self.display.close, self.physics.close, *(plugin.close for plugin in self.plugins):
+                last_first.callback(close)
+            self.scripts.stop_all()
+
+    def __enter__(self) -> Self:
+        self._check_open()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("the app is closed")
+
+    def _bind_window_keys(self) -> None:
+        @self.on_press("f1")
+        def toggle_hud() -> None:
+            self.hud.visible = not self.hud.visible
+
+        @self.on_press("f11")
+        def toggle_fullscreen() -> None:
+            self.display.fullscreen = not self.display.fullscreen
+
+        @self.on_press("f12")
+        def save_screenshot() -> None:
+            path = Path(f"screenshot-{datetime.now():%Y%m%d-%H%M%S-%f}.png").resolve()
+            try:
+                self.capture().save(path)
+                print(f"Saved {path}")
+            except OSError as error:  # no reason to end a game
+                print(f"No screenshot was saved: {error}")

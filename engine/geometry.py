@@ -1,0 +1,91 @@
+"""Triangles as arrays, and the unit shapes that the primitive meshes share."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine.maths import Array
+
+
+class Geometry:
+    """Indexed triangles. Without `normals`, faces that share vertices are shaded smoothly."""
+
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        triangles: ArrayLike,
+        normals: ArrayLike | None = None,
+        uvs: ArrayLike | None = None,
+    ) -> None:
+        self.vertices = _rows(vertices, "vertices", 3)
+        count = len(self.vertices)
+        indices = np.asarray(triangles)
+        if indices.dtype.kind not in "iu" or indices.size % 3 or not indices.size:
+            raise ValueError("triangles must be vertex numbers, three for each triangle")
+        if indices.min() < 0 or indices.max() >= count:
+            raise ValueError(f"triangles name a vertex outside 0 to {count - 1}")
+        self.triangles: Array = indices.reshape(-1, 3).astype(np.int32)
+        self.normals = None if normals is None else _rows(normals, "normals", 3, count)
+        self.uvs = None if uvs is None else _rows(uvs, "uvs", 2, count)
+
+    def interleaved(self) -> Array:
+        """Position, normal and texture coordinate of each vertex, as the GPU takes them."""
+        normals = self.normals
+        if normals is None:
+            normals = np.zeros_like(self.vertices)
+            np.add.at(normals, self.triangles, area_vectors(self.vertices[self.triangles])[:, None])
+        uvs = np.zeros_like(normals[:, :2]) if self.uvs is None else self.uvs
+        return np.hstack([self.vertices, normals, uvs])
+
+
+def area_vectors(corners: Array) -> Array:
+    """For (N, 3, 3) triangles, their normals times their areas."""
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+
+
+def _rows(values: ArrayLike, name: str, width: int, count: int | None = None) -> Array:
+    array = np.array(values, np.float32)
+    if array.shape[1:] != (width,) or count not in (None, len(array)) or not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite numbers of shape ({count or 'N'}, {width})")
+    return array
+
+
+def _grid_triangles(rows: int, columns: int) -> Array:
+    corner = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
+    return np.asarray(corner + np.array([0, columns, 1, 1, columns, columns + 1])).reshape(-1, 3)
+
+
+@cache
+def unit_box() -> Geometry:
+    x, y, z = np.eye(3)
+    faces = np.array([(x, y), (-x, y), (z, y), (-z, y), (y, -z), (-y, z)])
+    normals, tops = faces[:, None, 0], faces[:, None, 1]
+    uvs = np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
+    corners = normals / 2 + (uvs[:, :1] - 0.5) * np.cross(tops, normals) + (0.5 - uvs[:, 1:]) * tops
+    triangles = _grid_triangles(2, 2) + 4 * np.arange(6)[:, None, None]
+    return Geometry(corners.reshape(-1, 3), triangles, np.repeat(faces[:, 0], 4, axis=0), np.tile(uvs, (6, 1)))
+
+
+def _lathe(outline: Array, sides: int = 32) -> Geometry:
+    """Spin an outline about y. Its rows, top to bottom: radius, height, the normal's two, and v."""
+    radius, height, outward, upward, v = outline.T[:, :, None]
+    u = np.linspace(0, 1, sides + 1)
+    sin, cos = -np.sin(2 * np.pi * u), -np.cos(2 * np.pi * u)
+    columns = radius * sin, height, radius * cos, outward * sin, upward, outward * cos, u, v
+    table = np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, 8)
+    return Geometry(table[:, :3], _grid_triangles(len(outline), sides + 1), table[:, 3:6], table[:, 6:])
+
+
+@cache
+def unit_sphere() -> Geometry:
+    v = np.linspace(0, 1, 17)
+    outward, upward = np.sin(np.pi * v), np.cos(np.pi * v)
+    return _lathe(np.column_stack([outward / 2, upward / 2, outward, upward, v]))
+
+
+@cache
+def unit_cylinder() -> Geometry:
+    top = [(0, 0.5, 0, 1, 0), (0.5, 0.5, 0, 1, 0), (0.5, 0.5, 1, 0, 0)]
+    bottom = [(0.5, -0.5, 1, 0, 1), (0.5, -0.5, 0, -1, 1), (0, -0.5, 0, -1, 1)]
+    return _lathe(np.array(top + bottom))

@@ -1,0 +1,32 @@
+"""What the text over a window says."""
+
+from collections.abc import Iterable
+from time import perf_counter
+
+from engine.plugin import Plugin
+
+REFRESH_SECONDS = 0.5  # figures that change every frame cannot be read
+
+
+class Hud:
+    def __init__(self) -> None:
+        self.visible = True
+        self.text = ""
+        """The program's own lines, under the figures."""
+        self.controls = {"F1": "hide this", "F11": "full screen", "F12": "screenshot", "Ctrl+Q": "quit"}
+        """What each key does. Controls add theirs."""
+        self._figures = ""
+        self._since, self._frames = perf_counter(), 0
+
+    def count_frame(self, plugins: Iterable[Plugin]) -> None:
+        self._frames += 1
+        elapsed = perf_counter() - self._since
+        if elapsed >= REFRESH_SECONDS or not self._figures:
+            timing = f"{1000 * elapsed / self._frames:.1f} ms a frame" if self._figures else "starting"
+            self._figures = "\n".join(filter(None, [timing, *(plugin.status() for plugin in plugins)]))
+            self._since, self._frames = perf_counter(), 0
+
+    def panels(self) -> tuple[str, str]:
+        """The text at the top left, and at the bottom left."""
+        controls = "\n".join(f"{keys}: {effect}" for keys, effect in reversed(self.controls.items()))
+        return f"{self._figures}\n{self.text}".strip(), controls

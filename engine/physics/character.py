@@ -1,0 +1,192 @@
+"""A walking capsule.
+
+The capsule floats a step above the feet, and rays find the ground beneath it. So it rides over kerbs,
+stairs and the noise of a scan, which would catch a capsule that was dragged along the floor.
+"""
+
+from __future__ import annotations
+
+from math import ceil, cos, radians, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.component import Setting
+from engine.geometry import unit_cylinder
+from engine.maths import Array, Numbers, Vector, not_negative, positive, triple, vector
+from engine.physics.shape import Collider, Shape
+from engine.physics.solid import Group, Solid
+
+UP, LEVEL = np.array([0.0, 1, 0]), np.array([1.0, 0, 1])
+UPRIGHT = (sqrt(0.5), 0, 0, sqrt(0.5))  # pybullet's capsules lie along z
+SOLE = np.array([(0, 0, 0), *((0.7 * np.cos(a), 0, 0.7 * np.sin(a)) for a in np.arange(8) * np.pi / 4)])
+"""Where the rays go down, in radii from the centre."""
+TOUCH = 0.002  # metres of overlap that are let be
+SQUEEZE = 0.02  # a move that leaves more overlap than this is refused
+PUSH_DEPTH = 0.04  # how far it leans into a light body, which physics then moves out of the way
+TERMINAL_SPEED = 55
+
+
+class Ground(NamedTuple):
+    height: float
+    normal: Array
+    solid: Solid
+
+
+class Character(Collider):
+    """The entity's position is at its feet. It stays upright, whatever the entity's rotation and scale."""
+
+    height = Setting(positive)
+    radius = Setting(positive)
+    step_height = Setting(positive)
+    max_slope = Setting(not_negative)
+    jump_height = Setting(not_negative)
+
+    def __init__(
+        self,
+        height: float = 1.7,
+        radius: float = 0.25,
+        step_height: float | None = None,
+        max_slope: float = 50,
+        jump_height: float = 0.8,
+    ) -> None:
+        self.height, self.radius, self.max_slope, self.jump_height = height, radius, max_slope, jump_height
+        self.step_height = 0.18 * height if step_height is None else step_height
+        if self.step_height + 2 * self.radius > self.height:
+            raise ValueError("a Character's height must be at least its step_height and twice its radius")
+        self._wish: Array = np.zeros(3)
+        self._rise = 0.0
+        self._jumping = False
+        self._support: Solid | None = None
+        self._perch: Solid | None = None  # what the capsule itself rests on, with no ground in reach
+        self._velocity = np.zeros(3)
+
+    @property
+    def grounded(self) -> bool:
+        return self._support is not None
+
+    @property
+    def velocity(self) -> Vector:
+        """How it really moved in the last step."""
+        return vector(self._velocity)
+
+    def move(self, velocity: Numbers) -> None:
+        """Walk at this velocity in the world, until the next call. Its upward part is ignored."""
+        self._wish = LEVEL * triple(velocity, "velocity")
+        self._wake()
+
+    def jump(self) -> None:
+        """Leap in the next step, if then on the ground."""
+        self._jumping = True
+        self._wake()
+
+    def stop_falling(self) -> None:
+        self._rise = 0.0
+
+    def shape(self, dynamic: bool) -> Shape:
+        """What light bodies, rays and triggers meet."""
+        return Shape(unit_cylinder(), (2 * self.radius, self.height, 2 * self.radius), (0, self.height / 2, 0))
+
+    def advance(self, dt: float, own: Solid) -> None:
+        """For the physics world: one fixed step."""
+        gravity = -self.app.physics.gravity.y
+        start = feet = np.array(self.entity.world_position)
+        velocity = self._wish
+        if self._support and self._support.exists:
+            velocity = velocity + self._support.velocity_at(feet) * LEVEL
+        if self._jumping and self.grounded:
+            self._rise, self._support = sqrt(2 * max(gravity, 0) * self.jump_height), None
+        self._jumping = False
+        rise = self._rise
+        self._rise = max(rise - gravity * dt, -TERMINAL_SPEED)
+        motion = (velocity + UP * (rise + self._rise) / 2) * dt
+        strides = max(1, ceil(np.linalg.norm(motion) / (min(self.radius, self.step_height) / 2)))
+        for _ in range(strides):
+            feet = self._stride(feet, motion / strides, own)
+        self._velocity = (feet - start) / dt
+        if np.abs(feet - start).max() > 1e-7:
+            self.entity.world_position = feet
+        elif self._wish.any():
+            self._wake()  # whatever blocks it may be about to move
+
+    def _wake(self) -> None:
+        if self.is_attached:
+            self.app.physics.wake()
+
+    def _stride(self, start: Array, motion: Array, own: Solid) -> Array:
+        """Try a move that is too short to pass through anything. If it would wedge, only rise or fall."""
+        before = self._support, self._rise
+        feet = self._land(self._push_out(start + motion, own))
+        depth = self._overlap(feet, own)[0]
+        if depth > SQUEEZE and depth > self._overlap(start, own)[0]:
+            self._support, self._rise = before
+            feet = self._land(self._push_out(start + motion * UP, own))
+        return feet
+
+    def _push_out(self, feet: Array, own: Solid) -> Array:
+        was_grounded, self._perch = self.grounded, None
+        for _ in range(4):
+            depth, normal, solid = self._overlap(feet, own)
+            if depth <= TOUCH:
+                break
+            sideways = float(np.linalg.norm(normal * LEVEL))
+            if was_grounded and sideways > 0.3:  # along the floor, so that walls neither lift nor sink it
+                feet = feet + normal * LEVEL / sideways * min(depth / sideways, self.radius / 2)
+            else:
+                feet = feet + normal * depth
+                if normal[1] < -0.5:
+                    self._rise = min(self._rise, 0)
+                elif normal[1] > 0.5:
+                    self._perch = solid
+        return feet
+
+    def _land(self, feet: Array) -> Array:
+        """Stand on the ground if it is within a step, or slide off it if it is too steep."""
+        ground = self._ground(feet, below=self.step_height if self.grounded else 0)
+        self._support = None
+        if ground and ground.normal[1] < cos(radians(self.max_slope)):
+            downhill = ground.normal * LEVEL
+            sunk = max(0, ground.height - feet[1])
+            return np.asarray(feet + downhill * sunk * ground.normal[1] / max(downhill @ downhill, 1e-6))
+        if ground:
+            feet = feet * LEVEL + UP * ground.height
+        if self._rise <= 0 and (support := ground.solid if ground else self._perch):
+            self._support, self._rise = support, 0
+        return feet
+
+    def _ground(self, feet: Array, below: float) -> Ground | None:
+        """What the middle half of the rays agree on. A hole or a spike under one of them is ignored."""
+        physics, sole = self.app.physics, feet + SOLE * self.radius
+        # It can land on a light body and stay there, but walks into one to push it.
+        walks_on = Group.OBSTACLE if self._support and self._support.group & Group.OBSTACLE else ~Group.CHARACTER
+        rays = physics.bullet.rayTestBatch(
+            (sole + UP * self.step_height).tolist(),
+            (sole - UP * (self.step_height + self.radius)).tolist(),
+            collisionFilterMask=walks_on & ~Group.LEAVING,
+        )
+        hits = sorted((point[1], normal, body) for body, _, _, point, normal in rays if body >= 0)
+        middle = hits[len(hits) // 4 : len(hits) - len(hits) // 4]
+        if not middle or (height := sum(hit[0] for hit in middle) / len(middle)) < feet[1] - below - TOUCH:
+            return None
+        normal = sorted((hit[1] for hit in hits), key=lambda normal: normal[1])[len(hits) // 2]
+        return Ground(height, np.array(normal), physics.by_id[middle[len(middle) // 2][2]])
+
+    def _overlap(self, feet: Array, own: Solid) -> tuple[float, Array, Solid | None]:
+        """The deepest thing that it is in: how deep, the way out, and whose it is."""
+        physics, radius = self.app.physics, self.radius
+        bullet = physics.bullet
+        capsule = bullet.capsule(radius, max(0, self.height - self.step_height - 2 * radius))
+        centre = feet + UP * (self.height + self.step_height) / 2
+        deepest: tuple[float, Array, Solid | None] = 0, UP, None
+        for body in bullet.bodies_within(feet - LEVEL * radius, feet + LEVEL * radius + UP * self.height):
+            solid = physics.by_id[body]
+            if solid.group is Group.LIGHT:
+                points, allowed = bullet.touches(own.shapes[0], feet, (0, 0, 0, 1), body), PUSH_DEPTH
+            elif solid is not own and solid.group is not Group.LEAVING:
+                points, allowed = bullet.touches(capsule, centre, UPRIGHT, body), 0
+            else:
+                continue
+            for point in points:
+                if (depth := -point[8] - allowed) > deepest[0]:
+                    deepest = depth, np.array(point[7]), solid
+        return deepest

@@ -1,0 +1,39 @@
+"""What an entity collides as."""
+
+from dataclasses import dataclass
+
+from engine.component import Component
+from engine.geometry import Geometry
+from engine.maths import Triple
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Triangles in the entity's frame. A dynamic body collides as their convex hull."""
+
+    geometry: Geometry
+    extent: Triple = (1, 1, 1)
+    """Multiplies the geometry."""
+    offset: Triple = (0, 0, 0)
+    """Is then added to it."""
+
+
+class Physical(Component):
+    """A component that bears on its entity's solid, which is made anew whenever it changes."""
+
+    def attached(self) -> None:
+        self.app.physics.reshape(self.entity)
+
+    def changed(self, setting: str) -> None:
+        self.app.physics.reshape(self.entity)
+
+    def detached(self) -> None:
+        self.app.physics.reshape(self.entity)
+
+
+class Collider(Physical):
+    """Gives its entity a shape, in place of any mesh's. Without a `Body`, the entity is static."""
+
+    def shape(self, dynamic: bool) -> Shape | None:
+        """Called when physics first needs it, and again if the entity's scale or settings change."""
+        raise NotImplementedError

@@ -1,0 +1,296 @@
+"""Keeps the scene and pybullet in step. Nothing starts until an entity is solid."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engine.maths import Array, Numbers, Vector, positive, rotation_matrices, triple, vector
+from engine.mesh import Drawable
+from engine.physics.body import Body
+from engine.physics.bullet import Bullet, PhysicsError
+from engine.physics.character import Character
+from engine.physics.contacts import Contacts
+from engine.physics.shape import Collider, Physical, Shape
+from engine.physics.solid import Group, Solid
+from engine.physics.trigger import Triggers
+
+if TYPE_CHECKING:
+    from engine.entity import Entity
+    from engine.scene import Scene
+
+PUSHABLE = 30  # kilograms; a heavier body stops a character
+ASLEEP_AFTER = 3  # looks that find nothing moved; one alone might catch a ball at the top of its flight
+NO_SLOTS = np.empty(0, np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Hit:
+    entity: Entity
+    point: Vector
+    normal: Vector
+    distance: float
+
+
+class Roster:
+    """Some solids, with what batch arithmetic needs of them."""
+
+    def __init__(self, solids: list[Solid]) -> None:
+        self.solids = solids
+        self.ids = [solid.ids[0] for solid in solids]
+        self.slots = np.array([solid.entity.slot for solid in solids], np.intp)
+        self.radii = np.array([solid.radius for solid in solids])
+        self.centres = np.array([solid.centre for solid in solids])
+        self.slot_set = set(self.slots.tolist())
+        depths = [_depth(solid.entity) for solid in solids]
+        self.children = sorted((row for row, depth in enumerate(depths) if depth), key=depths.__getitem__)
+        """The rows of those that have a parent, ancestors first."""
+
+
+def _depth(entity: Entity) -> int:
+    return 1 + _depth(entity.parent) if entity.parent else 0
+
+
+class Physics:
+    def __init__(self, scene: Scene, dt: float) -> None:
+        self._scene, self._transforms, self._dt = scene, scene.transforms, dt
+        self._transforms.on_moved = self._follow
+        self.contacts, self.triggers = Contacts(), Triggers(scene.transforms)
+        self.by_id: dict[int, Solid] = {}
+        self._by_slot: dict[int, Solid] = {}
+        self._unbuilt: dict[Entity, None] = {}
+        self._driven: dict[Solid, None] = {}
+        self._leaving: dict[Solid, None] = {}
+        self._rosters: dict[Group, Roster] = {}
+        self._gravity = vector((0, -9.81, 0))
+        self._last_poses: Array = np.empty(0)
+        self._still_looks = ASLEEP_AFTER
+
+    @cached_property
+    def bullet(self) -> Bullet:
+        bullet = Bullet()
+        bullet.setPhysicsEngineParameter(fixedTimeStep=self._dt, deterministicOverlappingPairs=1)
+        bullet.setGravity(*self._gravity)
+        return bullet
+
+    @property
+    def gravity(self) -> Vector:
+        return self._gravity
+
+    @gravity.setter
+    def gravity(self, value: Numbers) -> None:
+        self._gravity = vector(triple(value, "gravity"))
+        for solid in self._roster(Group.DYNAMIC).solids:
+            solid.wake()
+        if "bullet" in vars(self):
+            self.bullet.setGravity(*self._gravity)
+        self.wake()
+
+    def raycast(
+        self, origin: Numbers, direction: Numbers, distance: float = 1000, ignore: Entity | None = None
+    ) -> Hit | None:
+        """The first solid along a ray. One that the ray starts inside, such as the player, is passed."""
+        start, heading = np.array(triple(origin, "origin")), np.array(triple(direction, "direction"))
+        heading = heading / positive(float(np.linalg.norm(heading)), "the length of direction")
+        end = start + heading * positive(distance, "distance")
+        self.settle()
+        at = start
+        while self.by_id:
+            body, _, _, point, normal = self.bullet.rayTest(at, end)[0]
+            if body < 0:
+                break
+            if (entity := self.by_id[body].entity) is not ignore:
+                return Hit(entity, vector(point), vector(normal), float((point - start) @ heading))
+            at = point + heading * 0.002
+        return None
+
+    def static_triangles(self) -> Array:
+        """(N, 3, 3): the corners, in the world, of all that never moves."""
+        self.settle()
+        return np.concatenate([np.empty((0, 3, 3)), *(s.world_triangles() for s in self._roster(Group.STATIC).solids)])
+
+    def reshape(self, entity: Entity) -> None:
+        """An entity's body, collider or mesh has changed. Its solid is made anew when next needed."""
+        if solid := self._by_slot.get(entity.slot):
+            self._remove(solid)
+        if solid or Physical in entity:
+            self._unbuilt[entity] = None
+
+    def wake(self) -> None:
+        self._still_looks = 0
+
+    def settle(self) -> None:
+        """Give pybullet all that the program has changed."""
+        self._transforms.announce()
+        while self._unbuilt:
+            entity = next(iter(self._unbuilt))
+            del self._unbuilt[entity]
+            if entity.alive:
+                self._build(entity)
+
+    def step(self, interpolate: bool) -> None:
+        """With `interpolate`, also note where things were, for frames drawn before the next step."""
+        self.settle()
+        transforms = self._transforms
+        if self._still_looks >= ASLEEP_AFTER or not (self.by_id or "bullet" in vars(self)):
+            transforms.trail(NO_SLOTS, NO_SLOTS)
+            return
+        trailed = self._roster(Group.DYNAMIC | Group.CHARACTER).slots if interpolate else NO_SLOTS
+        before = transforms.poses(trailed) if interpolate else NO_SLOTS
+        movers = self._roster(~Group.STATIC)
+        starts = transforms.world_positions(movers.slots) if self.triggers else None
+        self._simulate()
+        transforms.trail(trailed, before)
+        begun = self.contacts.find(self.bullet, self.by_id, self._dt)
+        if starts is not None:
+            self.triggers.check(
+                self.bullet, movers.solids, starts, transforms.world_positions(movers.slots), movers.radii
+            )
+        for body, contact in begun:
+            if body.is_attached and contact.other.alive:
+                body.contacts.emit(contact, about=contact.other, source=body.entity)
+
+    def close(self) -> None:
+        if "bullet" in vars(self):
+            for solid in self._roster(Group.DYNAMIC | Group.KINEMATIC | Group.STATIC).solids:
+                if solid.body:
+                    solid.body.bind(None)
+            self._catch_up()
+            vars(self).pop("bullet").disconnect()
+            self.by_id, self._by_slot, self._rosters = {}, {}, {}
+
+    def _simulate(self) -> None:
+        for solid in list(self._leaving):
+            if not self._inside_character(solid):
+                solid.regroup(Group.LIGHT)
+                del self._leaving[solid]
+        for solid in self._roster(Group.CHARACTER).solids:
+            solid.entity[Character].advance(self._dt, solid)
+        self._transforms.announce()
+        self._driven = {solid: None for solid in self._driven if solid.drive(self._dt, self._gravity)}
+        self.bullet.stepSimulation()
+        dynamic = self._roster(Group.DYNAMIC)
+        if not dynamic.solids:
+            self._still_looks += 1
+            return
+        # Reading the poses back costs as much as the step, so it waits until something asks for one.
+        self._transforms.catch_up = self._read_poses
+        if dynamic.children or self._transforms.children.keys() & dynamic.slot_set:
+            self._read_poses()
+
+    def _catch_up(self) -> None:
+        if self._transforms.catch_up:
+            self._read_poses()
+
+    def _read_poses(self) -> None:
+        self._transforms.catch_up = None
+        dynamic, bullet = self._roster(Group.DYNAMIC), self.bullet
+        read, client = bullet.module.getBasePositionAndOrientation, bullet.client
+        numbers: list[float] = []
+        for body in dynamic.ids:
+            position, rotation = read(body, client)
+            numbers += position + rotation
+        poses = np.array(numbers).reshape(-1, 7)
+        if np.array_equal(poses, self._last_poses):
+            self._still_looks += 1
+            return
+        self._last_poses, self._still_looks = poses, 0
+        positions, rotations = poses[:, :3], poses[:, 3:]
+        if dynamic.centres.any():
+            positions = positions - (rotation_matrices(rotations) @ dynamic.centres[..., None])[..., 0]
+        self._transforms.simulate(dynamic.slots, positions, rotations)
+        for row in dynamic.children:
+            entity = dynamic.solids[row].entity
+            entity.world_position, entity.world_rotation = positions[row], rotations[row]
+        carried = self._transforms.with_descendants(self._transforms.children.keys() & dynamic.slot_set)
+        self._transforms.moved |= carried
+        self._transforms.moved -= dynamic.slot_set
+
+    def _follow(self, moved: set[int]) -> None:
+        if self.triggers.follow(moved):
+            self.wake()
+        for slot in sorted(moved & self._by_slot.keys()):
+            self._catch_up()
+            solid = self._by_slot[slot]
+            self.wake()
+            if solid.group is Group.STATIC:
+                self._wake_neighbours(solid)
+            if not solid.follow_entity():
+                self.reshape(solid.entity)
+            elif solid.group & Group.DRIVEN:
+                self._driven[solid] = None
+            else:
+                self._rosters.pop(Group.DYNAMIC, None)  # its parent may have changed
+                self._wake_neighbours(solid)
+                self._let_leave(solid)
+
+    def _build(self, entity: Entity) -> None:
+        group = _group_of(entity)
+        if (shape := _shape_of(entity, group)) is None:
+            return
+        self._catch_up()
+        body = entity.get(Body)
+        solid = self._by_slot[entity.slot] = Solid(self.bullet, entity, shape, group, body)
+        self.by_id |= dict.fromkeys(solid.ids, solid)
+        self._rosters.clear()
+        if body:
+            body.bind(solid)
+        self._wake_neighbours(solid)
+        self._let_leave(solid)
+
+    def _remove(self, solid: Solid) -> None:
+        self._catch_up()
+        self._wake_neighbours(solid)
+        if solid.body:
+            solid.body.bind(None)
+        for body in solid.ids:
+            del self.by_id[body]
+        solid.remove()
+        del self._by_slot[solid.entity.slot]
+        self._driven.pop(solid, None)
+        self._leaving.pop(solid, None)
+        self._rosters.clear()
+
+    def _wake_neighbours(self, solid: Solid) -> None:
+        self.wake()
+        for body in solid.neighbours():
+            if self.by_id[body].group & Group.DYNAMIC:
+                self.by_id[body].wake()
+
+    def _let_leave(self, solid: Solid) -> None:
+        if solid.group is Group.LIGHT and self._inside_character(solid):
+            solid.regroup(Group.LEAVING)
+            self._leaving[solid] = None
+
+    def _inside_character(self, solid: Solid) -> bool:
+        characters = (body for body in solid.neighbours() if self.by_id[body].group is Group.CHARACTER)
+        return any(self.bullet.getClosestPoints(solid.ids[0], body, 0.05) for body in characters)
+
+    def _roster(self, groups: Group) -> Roster:
+        if groups not in self._rosters:
+            self._rosters[groups] = Roster([solid for solid in self._by_slot.values() if solid.group & groups])
+        return self._rosters[groups]
+
+
+def _shape_of(entity: Entity, group: Group) -> Shape | None:
+    if collider := entity.get(Character) or entity.get(Collider):
+        return collider.shape(dynamic=bool(group & Group.DYNAMIC))
+    if Body not in entity:
+        return None
+    if mesh := entity.get(Drawable):
+        return mesh.shape()
+    raise PhysicsError(f"the Body of {entity!r} has no shape: give the entity a mesh or a collider")
+
+
+def _group_of(entity: Entity) -> Group:
+    body = entity.get(Body)
+    if Character in entity:
+        if body:
+            raise PhysicsError(f"{entity!r} cannot be both a Character and a Body")
+        return Group.CHARACTER
+    if body and body.is_dynamic:
+        return Group.LIGHT if body.mass <= PUSHABLE else Group.HEAVY
+    return Group.KINEMATIC if body and body.kinematic else Group.STATIC

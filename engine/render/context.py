@@ -1,0 +1,98 @@
+"""OpenGL contexts. Each is current only inside `with context.current()`, so apps can share a process."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import glfw
+import moderngl
+
+GL_VERSION = 410  # the newest that macOS has
+DEBIAN_CURE = "on Debian or Ubuntu: sudo apt install libegl1 libgl1 libgl1-mesa-dri"
+
+
+class GraphicsError(RuntimeError):
+    """The machine cannot give what drawing needs."""
+
+
+class Context(ABC):
+    gl: moderngl.Context
+
+    @abstractmethod
+    def _bind(self, current: bool) -> None: ...
+
+    @contextmanager
+    def current(self) -> Iterator[moderngl.Context]:
+        self._bind(True)
+        try:
+            yield self.gl
+            self.gl.gc()
+        finally:
+            self._bind(False)
+
+    def _adopt(self, gl: moderngl.Context) -> None:
+        self.gl = gl
+        gl.gc_mode = "context_gc"
+        self._bind(False)
+
+    def close(self) -> None:
+        self._bind(True)
+        self.gl.gc()
+        self._bind(False)
+        self.gl.release()
+
+
+class EglContext(Context):
+    """Needs no display."""
+
+    def __init__(self) -> None:
+        try:
+            gl = moderngl.create_context(GL_VERSION, standalone=True, backend="egl")  # type: ignore[arg-type]
+        except Exception as error:  # glcontext raises nothing narrower
+            raise GraphicsError(f"OpenGL 4.1 did not start through EGL ({error}); {DEBIAN_CURE}") from error
+        self._adopt(gl)
+
+    def _bind(self, current: bool) -> None:
+        if current:
+            self.gl.__enter__()  # type: ignore[no-untyped-call]
+        else:
+            self.gl.__exit__(None, None, None)  # type: ignore[no-untyped-call]
+
+
+class GlfwContext(Context):
+    def __init__(self, size: tuple[int, int], title: str, visible: bool) -> None:
+        glfw.ERROR_REPORTING = "ignore"  # failures that matter are checked for; Wayland reports many others
+        self.handle = glfw.init() and self._open(size, title, visible)
+        if not self.handle:
+            cause = (glfw.get_error()[1] or b"no cause given").decode(errors="replace")
+            raise GraphicsError(f"no OpenGL 4.1 window opened ({cause}); App(headless=True) needs none")
+        self._bind(True)
+        moderngl.init_context(self)
+        self._adopt(moderngl.get_context())
+
+    @staticmethod
+    def _open(size: tuple[int, int], title: str, visible: bool) -> object:
+        glfw.default_window_hints()
+        glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, 4)
+        glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, 1)
+        glfw.window_hint(glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE)
+        glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, True)
+        glfw.window_hint(glfw.SCALE_TO_MONITOR, True)
+        glfw.window_hint(glfw.VISIBLE, visible)
+        return glfw.create_window(*size, title, None, None)
+
+    def load_opengl_function(self, name: str) -> int:
+        """For moderngl. Only glfw knows whether GLX, EGL, WGL or CGL made the context."""
+        return int(glfw.get_proc_address(name) or 0)
+
+    def release(self) -> None:
+        """For moderngl, which calls it as the context is released."""
+        glfw.destroy_window(self.handle)
+
+    def _bind(self, current: bool) -> None:
+        glfw.make_context_current(self.handle if current else None)
+
+
+def headless_context() -> Context:
+    return EglContext() if sys.platform == "linux" else GlfwContext((16, 16), "", visible=False)

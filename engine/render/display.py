@@ -1,0 +1,111 @@
+"""Where an app's pictures go: a window, or memory. GL starts with the first picture."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+from engine.camera import Camera
+from engine.entity import Entity
+from engine.maths import Array
+from engine.render.context import Context, headless_context
+from engine.render.frame import Frame
+from engine.render.overlay import Overlay
+from engine.render.renderer import Renderer
+from engine.window import Window
+
+if TYPE_CHECKING:
+    from engine.app import App
+
+
+def picture_size(size: tuple[int, int]) -> tuple[int, int]:
+    if len(size) != 2 or not all(isinstance(side, Integral) and side > 0 for side in size):
+        raise ValueError(f"size must be a width and a height in whole pixels, not {size!r}")
+    return int(size[0]), int(size[1])
+
+
+class Display:
+    def __init__(
+        self, app: App, headless: bool, size: tuple[int, int], title: str, vsync: bool, fullscreen: bool
+    ) -> None:
+        self.headless, self.vsync, self.fullscreen = headless, vsync, fullscreen
+        self._app, self._size, self._title = app, size, title
+        self._window: Window | None = None
+        self._behind = 0.0
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of the window's picture, in pixels."""
+        return self._window.size if self._window and all(self._window.size) else self._size
+
+    @size.setter
+    def size(self, size: tuple[int, int]) -> None:
+        self._size = picture_size(size)
+        if self._window:
+            self._window.resize(self._size)
+
+    @property
+    def driver(self) -> str:
+        return self._renderer.gpu.name
+
+    def poll(self) -> None:
+        if isinstance(self._context, Window):
+            self._context.poll(self.fullscreen)
+
+    def show(self, camera: Entity, behind: float) -> None:
+        """Draw a live frame, `behind` the physics by that share of a step."""
+        renderer, window, self._behind = self._renderer, self._window, behind
+        if window and not all(window.size):
+            return
+        size, hud = self.size, self._app.hud
+        with self._context.current() as gl:
+            if window is None:
+                renderer.render(camera[Camera], size, live=True, behind=behind)
+                gl.finish()
+                return
+            gl.screen.viewport = gl.screen.scissor = (0, 0, *size)  # moderngl does not follow a resize
+            renderer.render(camera[Camera], size, live=True, behind=behind, destination=gl.screen)
+            if hud.visible:
+                hud.count_frame(self._app.plugins)
+                self._overlay.draw(*hud.panels(), size, window.density)
+            window.show(self.vsync)
+
+    def preview(self) -> Array:
+        """The RGB pixels that the window would show now, without its HUD. Unlike a capture, it may not wait."""
+        renderer = self._renderer
+        with self._context.current():
+            _, target = renderer.render(self._app.camera[Camera], self.size, live=True, behind=self._behind)
+            return target.read_rgb()
+
+    def capture(self, camera: Entity, size: tuple[int, int] | None) -> Frame:
+        if camera.scene is not self._app.scene:
+            raise ValueError(f"{camera!r} belongs to another app")
+        renderer = self._renderer
+        with self._context.current():
+            view, target = renderer.render(camera[Camera], size or self.size, live=False)
+            return Frame(target.read_rgb(), target.read_depth(), view.intrinsics)
+
+    def close(self) -> None:
+        self._window = None
+        started = vars(self)
+        started.pop("_overlay", None)
+        started.pop("_renderer", None)
+        if context := started.pop("_context", None):
+            context.close()
+
+    @cached_property
+    def _context(self) -> Context:
+        if self.headless:
+            return headless_context()
+        self._window = Window(self._size, self._title, self._app.input, self._app.quit)
+        return self._window
+
+    @cached_property
+    def _renderer(self) -> Renderer:
+        with self._context.current() as gl:
+            return Renderer(self._app, gl)
+
+    @cached_property
+    def _overlay(self) -> Overlay:
+        return Overlay(self._renderer.gpu)

@@ -1,0 +1,93 @@
+"""Draws batches of meshes."""
+
+from weakref import WeakKeyDictionary
+
+import moderngl
+import numpy as np
+from PIL import Image
+
+from engine.maths import Array
+from engine.render.batches import Batch
+from engine.render.gpu import SHADERS, Gpu, Shader
+from engine.render.view import View
+
+SLOTS_PER_ROW = 256  # as in mesh.vert
+REBASE_METRES = 64  # within this of the origin, float32 is good to 0.01 mm
+GL_SRGB8 = 0x8C41
+
+
+class TransformTable:
+    """World matrices on the GPU, relative to an origin that stays near the camera."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self.texture = gpu.texture((3 * SLOTS_PER_ROW, 1), 4, "f4")
+        self.origin = np.full(3, np.inf)
+
+    def update(self, view: View, changed: Array) -> None:
+        rows = view.transforms.reshape(-1, SLOTS_PER_ROW, 4, 4)
+        if len(rows) != self.texture.height or np.abs(view.eye - self.origin).max() > REBASE_METRES:
+            self.texture = self._gpu.texture((3 * SLOTS_PER_ROW, len(rows)), 4, "f4")
+            self.origin = view.eye.round()
+            changed = np.arange(len(rows)) * SLOTS_PER_ROW
+        for row in set((changed // SLOTS_PER_ROW).tolist()):
+            matrices = rows[row, :, :3].copy()
+            matrices[:, :, 3] -= self.origin
+            self.texture.write(matrices.astype(np.float32), (0, row, self.texture.width, 1))
+
+
+class _Buffers:
+    def __init__(self, gl: moderngl.Context, batch: Batch) -> None:
+        self._vertices = gl.buffer(batch.geometry.interleaved())
+        self._indices = gl.buffer(batch.geometry.triangles)
+        self.instances = gl.buffer(reserve=4, dynamic=True)
+        self._arrays: dict[Shader, moderngl.VertexArray] = {}
+        image = (batch.texture or Image.new("RGB", (1, 1), "white")).convert("RGB")
+        self.texture = gl.texture(image.size, 3, image.tobytes(), internal_format=GL_SRGB8)
+        if batch.texture:
+            self.texture.build_mipmaps()
+            self.texture.anisotropy = 8
+
+    def array(self, shader: Shader) -> moderngl.VertexArray:
+        if shader not in self._arrays:
+            uv = ("2f", "uv") if "uv" in shader.program else ("8x",)
+            layout = [
+                (self._vertices, f"3f 3f {uv[0]}", "position", "normal", *uv[1:]),
+                (self.instances, "i 3f 4f f/i", "slot", "extent", "color", "unlit"),
+            ]
+            self._arrays[shader] = shader.program.ctx.vertex_array(shader.program, layout, self._indices)
+        return self._arrays[shader]
+
+
+class MeshPass:
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self.table = TransformTable(gpu)
+        self._buffers: WeakKeyDictionary[Batch, _Buffers] = WeakKeyDictionary()
+
+    def draw(self, view: View, batches: list[Batch], glass: bool = False, **uniforms: object) -> None:
+        """Into the framebuffer that is bound. Glass is drawn between a `near_limit` and a `far_limit`."""
+        table_to_view = view.world_to_view.copy()
+        table_to_view[:3, 3] += table_to_view[:3, :3] @ self.table.origin
+        uniforms |= {"transforms": self.table.texture, "to_view": table_to_view, "projection": view.projection}
+        current = None
+        for batch in sorted(batches, key=lambda batch: batch.texture is None):
+            shader = self._gpu.shader(
+                SHADERS / "mesh.frag", SHADERS / "mesh.vert", LIMITS=glass, TEXTURED=batch.texture is not None
+            )
+            if shader is not current:
+                shader.set(**uniforms)
+                current = shader
+            buffers = self._upload(batch)
+            shader.set(picture=buffers.texture)
+            buffers.array(shader).render(instances=len(batch.instances))
+
+    def _upload(self, batch: Batch) -> _Buffers:
+        if batch not in self._buffers:
+            self._buffers[batch] = _Buffers(self._gpu.gl, batch)
+        buffers = self._buffers[batch]
+        if batch.stale:
+            buffers.instances.orphan(batch.instances.nbytes)
+            buffers.instances.write(batch.instances)
+            batch.stale = False
+        return buffers

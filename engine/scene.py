@@ -1,0 +1,61 @@
+"""The entities of an app."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from engine.component import Component
+from engine.entity import Entity
+from engine.maths import Numbers
+from engine.transforms import Transforms
+
+if TYPE_CHECKING:
+    from engine.app import App
+
+
+class Scene:
+    def __init__(self, app: App) -> None:
+        self.app = app
+        self.transforms = Transforms()
+        self._entities: dict[int, Entity] = {}
+        self._spawned = 0
+
+    def spawn(
+        self,
+        *components: Component,
+        name: str | None = None,
+        parent: Entity | None = None,
+        position: Numbers | None = None,
+        rotation: Numbers | None = None,
+        scale: float | Numbers | None = None,
+    ) -> Entity:
+        """Make an entity. Without a name, it is called after its first component."""
+        self._spawned += 1
+        kind = type(components[0]).__name__ if components else "Entity"
+        entity = Entity(self, f"{kind} {self._spawned}" if name is None else name, self._spawned)
+        self._entities[entity.slot] = entity
+        try:
+            given = {"parent": parent, "position": position, "rotation": rotation, "scale": scale}
+            for attribute, value in given.items():
+                if value is not None:
+                    setattr(entity, attribute, value)
+            entity.add(*components)
+        except BaseException:
+            entity.destroy()
+            raise
+        return entity
+
+    def __iter__(self) -> Iterator[Entity]:
+        """The entities, oldest first. Spawning and destroying meanwhile is safe."""
+        return (entity for entity in list(self._entities.values()) if entity.alive)
+
+    def __len__(self) -> int:
+        return len(self._entities)
+
+    def at_slot(self, slot: int) -> Entity:
+        return self._entities[slot]
+
+    def discard(self, entity: Entity) -> None:
+        """The last step of `entity.destroy()`."""
+        del self._entities[entity.slot]
