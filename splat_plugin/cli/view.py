@@ -1,0 +1,32 @@
+"""Orbit a scan, and fly through it."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from engine import App, Camera, Orbit, transform_points
+from splat_plugin import Splats
+from splat_plugin.cli.common import add_window_options, load_for_window, make_plugin
+from splat_plugin.cloud import sample
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scan", type=Path)
+    add_window_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    title, size = f"{arguments.scan.name} - Splatwalk", tuple(arguments.size)
+    with App([make_plugin(arguments)], title=title, size=size, fullscreen=arguments.fullscreen) as app:
+        splats = Splats(load_for_window(arguments.scan, arguments.level), up=arguments.up)
+        app.scene.spawn(splats)
+        # The bulk of the splats, not their bounds, which a few in the sky would set.
+        centers = transform_points(splats.matrix, sample(splats.cloud.centers) + splats.cloud.origin)
+        middle = np.median(centers, axis=0)
+        radius = np.percentile(np.linalg.norm(centers - middle, axis=1), 80) + np.median(sample(splats.cloud.scales))
+        app.camera.position = middle + (radius or 1) * np.array([0, 0.9, 2.2])
+        lens = app.camera[Camera]
+        lens.near, lens.far = min(lens.near, radius / 50 or 1), max(lens.far, radius * 1000)
+        app.camera.add(Orbit(middle))
+        app.run()

@@ -1,0 +1,124 @@
+"""The game's side of the worker: it starts the process, restarts it, and shares memory with it."""
+
+import mmap
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import weakref
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import IO, Any, cast
+
+import numpy as np
+
+from engine import Array
+from splat_plugin.draw_list import DrawList
+from splat_plugin.packing import CHUNK
+from splat_plugin.routes.worker import sorter
+
+MOST_RESTARTS = 5  # for one job; by then it is the job or the installation that kills the worker
+
+
+class WorkerError(RuntimeError):
+    pass
+
+
+class SharedArray:
+    """Rows in a file that has no name, so that the system frees it however the processes end."""
+
+    def __init__(self, dtype: type, row_shape: tuple[int, ...]) -> None:
+        self._file: IO[bytes] = _nameless_file()
+        self.descriptor = self._file.fileno()
+        self.name = self._file.name if sys.platform == "win32" else str(self.descriptor)
+        self.close = weakref.finalize(self, self._file.close)
+        self.array: Array = np.empty((0, *row_shape), dtype)
+
+    def reserve(self, rows: int) -> Array:
+        if rows > len(self.array):
+            size = rows * self.array.itemsize * int(np.prod(self.array.shape[1:]))
+            if sys.platform != "win32":  # there, mapping a file extends it, and nothing else may
+                os.ftruncate(self.descriptor, size)
+            self.array = np.ndarray((rows, *self.array.shape[1:]), self.array.dtype, mmap.mmap(self.descriptor, size))
+        return self.array
+
+
+def _nameless_file() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):  # unlike /dev/shm, it is not small inside a container
+        return os.fdopen(os.memfd_create("splatwalk"), "r+b")
+    return tempfile.TemporaryFile()
+
+
+class Worker:
+    """Does one job at a time."""
+
+    def __init__(self) -> None:
+        self.spheres, self.order = SharedArray(np.float32, (4, CHUNK)), SharedArray(np.uint32, ())
+        self._listener = ThreadPoolExecutor(1, "splatwalk-worker")
+        self._restarts = 0
+        self._known_version: int | None = None
+        self._start()
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def submit(self, draw_list: DrawList, job: sorter.Job) -> None:
+        self._task = draw_list, job
+        known, self._known_version = self._known_version == draw_list.version, draw_list.version
+        chunks = None if known else (draw_list.chunks, draw_list.bounds, draw_list.owners)
+        jobs, replies = cast("IO[bytes]", self._process.stdin), cast("IO[bytes]", self._process.stdout)
+        with suppress(OSError):  # if it is dead, there will be no reply either
+            pickle.dump((chunks, tuple(job)), jobs)
+            jobs.flush()
+        self._reply: Future[tuple[int, float]] = self._listener.submit(pickle.load, replies)
+
+    def result(self, wait: bool) -> tuple[int, float] | None:
+        """How many ids are in `order`, and the seconds that they took. A dead worker is replaced."""
+        while wait or self._reply.done():
+            try:
+                reply = self._reply.result()
+            except (EOFError, pickle.UnpicklingError):
+                self._restart()
+            else:
+                self._restarts = 0
+                del self._task
+                return reply
+        return None
+
+    def close(self) -> None:
+        self._stop()
+        self._listener.shutdown()
+        for shared in self.spheres, self.order:
+            shared.close()
+            shared.array = shared.array[:0].copy()
+
+    def _restart(self) -> None:
+        self._stop()
+        self._restarts += 1
+        if self._restarts > MOST_RESTARTS:
+            raise WorkerError(f"the process that sorts splats keeps dying (exit status {self._process.returncode})")
+        self._start()
+        self.submit(*self._task)
+
+    def _start(self) -> None:
+        shared = self.spheres, self.order
+        # Apart from the terminal, so that Ctrl-C reaches only the game.
+        options: dict[str, Any] = {"pass_fds": [one.descriptor for one in shared], "start_new_session": True}
+        if sys.platform == "win32":
+            options = {"creationflags": subprocess.CREATE_NO_WINDOW}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", sorter.__file__, *(one.name for one in shared)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
+            **options,
+        )
+        self._stop = weakref.finalize(self, _end, self._process)
+        self._known_version = None
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError), process:
+        process.kill()

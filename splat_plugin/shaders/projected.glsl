@@ -1,0 +1,26 @@
+// A splat on the screen, and the two texels that hold it between projection and blending.
+const float FAINTEST = 1.0 / 255.0, MOST_OPAQUE = 0.999;
+
+struct Projected {
+    vec2 center;   // pixels from the middle of the picture
+    float depth;   // metres along the view axis
+    vec2 major;    // the long axis, one standard deviation of it
+    float minor;   // the standard deviation across that
+    float reach;   // standard deviations to draw; 0 draws nothing
+    vec3 color;
+    float opacity;
+};
+
+void write_projected(Projected splat, out uvec4 place, out uvec4 look) {
+    place = uvec4(floatBitsToUint(vec3(splat.center, splat.depth)), to_halves(vec2(splat.minor, splat.reach)));
+    look = uvec4(floatBitsToUint(splat.major), to_halves(splat.color.rg), to_halves(vec2(splat.color.b, splat.opacity)));
+}
+
+Projected read_projected(uvec4 place, uvec4 look) {
+    vec2 size = from_halves(place.w), blue_opacity = from_halves(look.w);
+    return Projected(
+        uintBitsToFloat(place.xy), uintBitsToFloat(place.z), uintBitsToFloat(look.xy), size.x, size.y,
+        vec3(from_halves(look.z), blue_opacity.x), blue_opacity.y);
+}
+
+ivec2 in_cache(int index) { return ivec2(index & 255, index >> 8); }

@@ -1,0 +1,28 @@
+#include "half.glsl"
+#include "projected.glsl"
+#include "span.glsl"
+
+noperspective in vec2 offset;
+flat in vec4 look;
+#if defined(DEPTH) || defined(LIMITS)
+flat in float depth;
+#endif
+
+layout(location = 0) out vec4 color;
+#ifdef DEPTH
+layout(location = 1) out vec4 weighted_depth;
+#endif
+
+void main() {
+    float alpha = min(MOST_OPAQUE, look.a * exp2(-dot(offset, offset)));
+#ifdef EXACT
+    if (alpha < FAINTEST) alpha = 0.0;  // blending nothing is cheaper than discarding
+#endif
+#ifdef LIMITS
+    if (!in_span(depth)) alpha = 0.0;
+#endif
+    color = vec4(look.rgb * alpha, alpha);
+#ifdef DEPTH
+    weighted_depth = vec4(depth * alpha, 0.0, 0.0, alpha);
+#endif
+}
