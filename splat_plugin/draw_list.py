@@ -32,7 +32,7 @@ class DrawList:
         self.count = sum(stored.count for stored in clouds)
         self.sh_degree = max(stored.sh_degree for stored in clouds)
         self.chunks = np.concatenate([stored.chunks for stored in clouds])
-        self.bounds = np.concatenate([stored.bounds for stored in clouds])
+        self.bounds = np.hstack([stored.bounds for stored in clouds])
         self.owners = np.repeat(np.arange(len(entries)), [len(stored.chunks) for stored in clouds])
         """The entry of each chunk."""
 

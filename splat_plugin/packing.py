@@ -21,7 +21,7 @@ class Packed(NamedTuple):
     spheres: Array
     """(chunks, 4, CHUNK) float32: x, y, z, and the radius within which a splat shows. Padding has NaN there."""
     bounds: Array
-    """(chunks, 7): the middle and half the size of the box of centres, and the greatest radius."""
+    """(8, chunks): the middle and half the size of the box of centres, the greatest radius, and 1 if it is full."""
 
 
 def texels_per_splat(sh_degree: int) -> int:
@@ -63,8 +63,8 @@ def pack(cloud: SplatCloud, rows: Array, anchor: Array) -> Packed:
 
     radii = np.minimum(scales.max(axis=0), 1e30) * np.sqrt(2 * np.log(np.clip(opacities, 1 / 255, 1e4) * 255.01))
     spheres = np.vstack([centers, radii]).reshape(4, -1, CHUNK).transpose(1, 0, 2)
-    low, high = spheres.min(axis=2), spheres.max(axis=2)
-    bounds = np.hstack([low[:, :3] / 2 + high[:, :3] / 2, high[:, :3] / 2 - low[:, :3] / 2, high[:, 3:]])
+    low, high = spheres.min(axis=2).T / 2, spheres.max(axis=2).T / 2
+    bounds = np.vstack([high[:3] + low[:3], high[:3] - low[:3], 2 * high[3], np.arange(len(spheres)) < count // CHUNK])
     spheres[-1, 3, count % CHUNK or CHUNK :] = np.nan
     return Packed(texels.reshape(len(spheres), CHUNK, -1, 4), spheres, bounds)
 

@@ -31,7 +31,7 @@ class Stored:
         """The cloud's row for each place in the store."""
         chunks = np.add.outer(np.multiply(pages, CHUNKS_PER_PAGE), np.arange(chunks_per_page(cloud)))
         self.chunks = chunks.ravel()[: -(-len(cloud) // CHUNK)]
-        self.bounds = np.empty((len(self.chunks), 7), np.float32)
+        self.bounds = np.empty((8, len(self.chunks)), np.float32)
 
 
 def chunks_per_page(cloud: SplatCloud) -> int:
@@ -65,7 +65,7 @@ class Store:
         def pack_from(start: int) -> Array:
             packed = pack(cloud, stored.rows[start * CHUNK : (start + step) * CHUNK], stored.anchor)
             mirror[stored.chunks[start : start + step]] = packed.spheres
-            stored.bounds[start : start + step] = packed.bounds
+            stored.bounds[:, start : start + step] = packed.bounds
             return packed.texels
 
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:

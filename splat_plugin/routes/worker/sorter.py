@@ -18,11 +18,13 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 CHUNK = 256
-BLOCK = 192  # chunks that are worked on together, within the processor's cache
+BLOCK = 256  # chunks that are worked on together, within the processor's cache
 LEAST_TO_SHARE = 50_000  # keys; fewer are sorted sooner than a thread wakes
 THREADS = 4 if (os.cpu_count() or 1) >= 8 else 2
-FOOTPRINT = 1.3  # a splat's picture can be this much wider than the splat, as the projection is linearised
-LANES = np.arange(CHUNK, dtype=np.uint32)
+# A splat's picture can be this much wider than the splat, as its projection is linearised. Near and far
+# judge only its centre.
+FOOTPRINTS = np.array([[1.3], [1.3], [1.3], [1.3], [0], [0]], np.float32)
+LANES = np.arange(CHUNK)
 
 
 class Chunks(NamedTuple):
@@ -44,22 +46,25 @@ class Job(NamedTuple):
 
 def cull(chunks: Chunks, job: Job, spheres: Array) -> tuple[Array, Array, Array, Array]:
     """The chunks wholly in view; those partly so; and the test for their splats: `weights @ sphere >= least`."""
-    owners = chunks.owners
-    middles, halves, radii = chunks.bounds[:, :3], chunks.bounds[:, 3:6], chunks.bounds[:, 6:]
+    middles, halves, radii, is_full = chunks.bounds[:3], chunks.bounds[3:6], chunks.bounds[6], chunks.bounds[7] > 0
     stretch = np.linalg.norm(job.to_view[:, :3, :3], 2, axis=(1, 2))
-    rows = np.concatenate([job.planes @ job.to_view, job.to_view[:, :3]], axis=1).astype(np.float32)[owners]
-    seen = np.einsum("cpk,ck->cp", rows[:, :, :3], middles) + rows[:, :, 3]
-    spread = np.einsum("cpk,ck->cp", np.abs(rows[:, :6, :3]), halves)
-    farthest = np.linalg.norm(seen[:, 6:], axis=1) + stretch[owners] * np.linalg.norm(halves, axis=1)
-    slack = (job.margins[owners, 0] * farthest + job.margins[owners, 1])[:, None]
-    reach = np.outer(stretch * FOOTPRINT, [1, 1, 1, 1, 0, 0])[owners]  # near and far judge only the centre
-    gaps = seen[:, :6] + slack
-    whole = (gaps >= spread).all(axis=1) & ~np.isnan(spheres[chunks.ids, 3, -1])
-    part = np.flatnonzero((gaps + spread + reach * radii >= 0).all(axis=1) & ~whole)
-    weights = rows[part, :6]
-    least = (-weights[:, :, 3:] - slack[part, None]).astype(np.float32)
-    weights[:, :, 3] = reach[part]
-    return np.flatnonzero(whole), part, weights, least
+    rows = np.concatenate([job.planes @ job.to_view, job.to_view[:, :3]], axis=1).reshape(-1, 36)
+    # Chunks run along the last axis, as numpy is slow along short ones.
+    by_entry = np.vstack([rows.T, stretch, job.margins.T]).astype(np.float32)
+    by_chunk = np.repeat(by_entry, np.bincount(chunks.owners), axis=1)
+    rows, (stretch, turn, step) = by_chunk[:36].reshape(9, 4, -1), by_chunk[36:]
+    seen = np.einsum("pkc,kc->pc", rows[:, :3], middles) + rows[:, 3]
+    spread = np.einsum("pkc,kc->pc", np.abs(rows[:6, :3]), halves)
+    slack = turn * (np.linalg.norm(seen[6:], axis=0) + stretch * np.linalg.norm(halves, axis=0)) + step
+    gaps, reach = seen[:6] + slack, FOOTPRINTS * stretch
+    shows = (gaps + spread + reach * radii >= 0).all(axis=0)
+    # Few splats are cut by the near or far plane alone, so those are left to the GPU.
+    whole = shows & is_full & (gaps[:4] >= spread[:4]).all(axis=0)
+    part = np.flatnonzero(shows & ~whole)
+    weights = rows[:4, :, part]
+    least = -(weights[:, 3:] + slack[part])
+    weights[:, 3] = reach[:4, part]
+    return np.flatnonzero(whole), part, weights.transpose(2, 0, 1).copy(), least.transpose(2, 0, 1)
 
 
 class Sorter:
@@ -74,48 +79,46 @@ class Sorter:
         whole, part, weights, least = cull(chunks, job, spheres)
         if len(self._keys) < (len(whole) + len(part)) * CHUNK:
             self._keys = np.empty(len(chunks.ids) * CHUNK)
-        depth_rows = -job.to_view[:, 2:3].astype(np.float32)
+        depth_rows = -job.to_view[:, 2].astype(np.float32)
 
-        def write_keys(some: Array, keys: Array) -> Array:
+        def write_keys(some: Array, at: int) -> tuple[Array, Array]:
             block, rows = spheres.take(chunks.ids[some], axis=0), depth_rows[chunks.owners[some]]
-            halves = keys.view(np.uint32).reshape(-1, CHUNK, 2)
-            np.add((some * CHUNK).astype(np.uint32)[:, None], LANES, out=halves[..., 0])
-            np.add((rows[:, :, :3] @ block[:, :3])[:, 0], rows[:, :, 3], out=halves.view(np.float32)[..., 1])
-            return block
+            keys = self._keys[at : at + len(some) * CHUNK]
+            np.add(some[:, None] * CHUNK, LANES, out=keys.view(np.int64).reshape(-1, CHUNK))
+            depths = keys.view(np.float32)[1::2].reshape(-1, CHUNK)
+            np.add(np.einsum("ck,ckl->cl", rows[:, :3], block[:, :3]), rows[:, 3:], out=depths)
+            return keys, block
 
-        def key_whole(start: int) -> None:
-            some = whole[start : start + BLOCK]
-            write_keys(some, self._keys[start * CHUNK : (start + len(some)) * CHUNK])
+        starts = iter(range(0, len(whole), BLOCK))
 
-        def key_part(start: int) -> Array:
-            span = slice(start, start + BLOCK)
-            keys = np.empty(len(part[span]) * CHUNK)
-            block = write_keys(part[span], keys)
-            return np.asarray(keys[(weights[span] @ block >= least[span]).all(axis=1).ravel()])
+        def write_whole() -> None:
+            for start in starts:  # each block goes to whichever thread is free
+                write_keys(whole[start : start + BLOCK], start * CHUNK)
 
-        partial_keys = self._threads.map(key_part, range(0, len(part), BLOCK))
-        list(self._threads.map(key_whole, range(0, len(whole), BLOCK)))
+        helpers = [self._threads.submit(write_whole) for _ in range(THREADS - 1)]
         count = len(whole) * CHUNK
-        for keys in partial_keys:
-            self._keys[count : count + len(keys)] = keys
-            count += len(keys)
+        for start in range(0, len(part), BLOCK):
+            span = slice(start, start + BLOCK)
+            keys, block = write_keys(part[span], count)
+            kept = keys[(weights[span] @ block >= least[span]).all(axis=1).ravel()]
+            keys[: len(kept)] = kept
+            count += len(kept)
+        write_whole()
+        for helper in helpers:
+            helper.result()
         self._sort_keys(self._keys[:count], order[:count])
         return count
 
-    def _sort_keys(self, keys: Array, order: Array) -> None:
-        def halve(piece: slice) -> tuple[slice, slice]:
-            middle = (piece.start + piece.stop) // 2
-            keys[piece].partition(middle - piece.start)
-            return slice(piece.start, middle), slice(middle, piece.stop)
-
-        def finish(piece: slice) -> None:
-            keys[piece].sort()
-            order[piece] = keys[piece].view(np.uint32)[::2]
-
-        pieces = [slice(0, len(keys))]
-        while len(pieces) < THREADS and len(keys) > LEAST_TO_SHARE * len(pieces):
-            pieces = [half for halves in self._threads.map(halve, pieces) for half in halves]
-        list(self._threads.map(finish, pieces))
+    def _sort_keys(self, keys: Array, order: Array, threads: int = THREADS) -> None:
+        if threads == 1 or len(keys) < LEAST_TO_SHARE:
+            keys.sort()
+            np.copyto(order, keys.view(np.uint64), casting="unsafe")  # keeps the low half
+            return
+        middle = len(keys) // 2
+        keys.partition(middle)
+        far_half = self._threads.submit(self._sort_keys, keys[middle:], order[middle:], threads // 2)
+        self._sort_keys(keys[:middle], order[:middle], threads // 2)
+        far_half.result()
 
 
 def map_file(descriptor: int, dtype: type) -> Array:
