@@ -23,17 +23,18 @@ TELEPORT_SPEED = 60  # metres a second; a faster move strikes nothing on its way
 REST_SPEED = 0.05  # metres and radians a second; Bullet's own 0.8 stops a slow slide dead
 ROLLING_DRAG = 0.4  # or a ball rolls for ever
 THINNEST = 1e-4
+RAYS = 1  # the group that Bullet gives them
 
 
 class Group(IntFlag):
-    STATIC = 1
-    KINEMATIC = 2
-    HEAVY = 4
-    LIGHT = 8
+    STATIC = 2
+    KINEMATIC = 4
+    HEAVY = 8
+    LIGHT = 16
     """A dynamic body that characters push."""
-    LEAVING = 16
+    LEAVING = 32
     """A light body that was put inside a character, as a thrown ball is, and passes out of it."""
-    CHARACTER = 32
+    CHARACTER = 64
 
     DYNAMIC = HEAVY | LIGHT | LEAVING
     DRIVEN = KINEMATIC | CHARACTER
@@ -76,7 +77,7 @@ class Solid:
     def regroup(self, group: Group) -> None:
         self.group = group
         for body in self.ids:
-            self._bullet.setCollisionFilterGroupMask(body, -1, group, _COLLIDES_WITH[group])
+            self._bullet.setCollisionFilterGroupMask(body, -1, group, _COLLIDES_WITH[group] | RAYS)
 
     def follow_entity(self) -> bool:
         """Go to where the entity is now. False if its scale has changed, which needs a new solid."""

@@ -3,49 +3,42 @@
 import fast_simplification
 import numpy as np
 
-from engine import Array, Geometry, transform_points
+from engine import Array, Geometry
 from splat_plugin.cloud import SplatCloud, sample
 from splat_plugin.formats.common import Progress
-from splat_plugin.walkable import coverage, surface, voxels
+from splat_plugin.walkable import coverage, region, surface, voxels
 from splat_plugin.walkable.coverage import Coverage
+from splat_plugin.walkable.footprints import Footprints
 
-FINEST_VOXEL = 0.06
-MOST_VOXELS = 500_000  # of surface; a larger place gets larger voxels
+LEAST_OPACITY = 0.2
 SOLID = 0.1  # layers of blurred coverage; an opaque sheet gives its voxel a half, and those beside it a quarter
 LEAST_ISLAND = 0.15  # square metres of opaque surface; less, touching nothing, is a floater
-MOST_TRIANGLES = 200_000
+MOST_TRIANGLES, FEW_TRIANGLES = 200_000, 20_000
 
 
-def build(cloud: SplatCloud, matrix: Array, progress: Progress) -> Geometry | None:
-    """`matrix` takes the cloud's centres to an upright frame in metres, and the triangles are in that frame."""
-    rows = np.flatnonzero(cloud.opacities >= coverage.LEAST_OPACITY)
+def build(cloud: SplatCloud, linear: Array, progress: Progress) -> Geometry | None:
+    """The 3 x 3 matrix `linear` takes the cloud's centres to an upright frame in metres, as the triangles are."""
+    rows = np.flatnonzero(cloud.opacities >= LEAST_OPACITY)
     if not len(rows):
         return None
-    voxel = _voxel_size(cloud, matrix, rows)
-    middle = np.median(transform_points(matrix, sample(cloud.centers)), axis=0)
-    to_voxels = matrix / voxel
-    to_voxels[:3, 3] -= middle / voxel
-    covered = coverage.merge(list(coverage.measure(cloud, to_voxels, rows)))
-    progress(0.4)
+    middle = np.median(sample(cloud.centers), axis=0)
+    centers = (cloud.centers.take(rows, axis=0) - middle) @ linear.T.astype(np.float32)
+    wanted, voxel = region.choose(centers, 2 * Footprints(cloud, rows, linear).areas)
+    wanted &= np.abs(centers).max(axis=1) < voxel * (voxels.MIDDLE - 2 * coverage.WIDEST)
+    progress(0.1)
+    covered = coverage.measure(centers[wanted] / voxel, Footprints(cloud, rows[wanted], linear / voxel))
+    progress(0.3)
     solid = _without_floaters(_where(covered := covered.blurred(), covered.layers >= SOLID), voxel)
     if not len(solid.keys):
         return None
-    progress(0.55)
+    progress(0.5)
     vertices, triangles = surface.wrap(solid)
     progress(0.7)
-    if len(triangles) > MOST_TRIANGLES:
-        vertices, triangles = fast_simplification.simplify(vertices, triangles, target_count=MOST_TRIANGLES)
+    most = min(MOST_TRIANGLES, max(FEW_TRIANGLES, len(triangles) // 5))
+    if len(triangles) > most:
+        vertices, triangles = fast_simplification.simplify(vertices, triangles, target_count=most)
     progress(1)
-    return Geometry(vertices * voxel + middle, triangles)
-
-
-def _voxel_size(cloud: SplatCloud, matrix: Array, rows: Array) -> float:
-    """The surface's area is estimated from the coarse cells that hold several centres."""
-    centers = transform_points(matrix, cloud.centers[sample(rows, 300_000)])
-    coarse = 6 * FINEST_VOXEL
-    cells = np.floor((centers - centers[0]) / coarse).clip(-voxels.MIDDLE, voxels.MIDDLE - 1).astype(np.int64)
-    area = len(np.unique(voxels.keys_of(cells))) * coarse**2
-    return max(FINEST_VOXEL, float(np.sqrt(area / MOST_VOXELS)))
+    return Geometry(vertices * voxel + linear @ middle, triangles)
 
 
 def _where(covered: Coverage, keep: Array) -> Coverage:

@@ -22,7 +22,7 @@ class SplatCollider(Collider):
             raise PhysicsError(f"the SplatCollider of {self.entity!r} has no Splats beside it")
         # Built in metres, since that is what the sizes of doors and floaters are known in.
         scale = np.maximum(self.entity.world_scale.round(6), 1e-6)
-        matrix = np.diag([*scale, 1]) @ splats.righting
+        matrix = scale[:, None] * splats.righting[:3, :3]
         offset = splats.righting[:3, :3] @ splats.cloud.origin
         key = splats.cloud, matrix.tobytes()
         if self._built is None or self._built[0] != key:

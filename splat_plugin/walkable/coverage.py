@@ -1,17 +1,18 @@
 """How much of each voxel the splats cover, and where in it they lie."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from engine import Array, rotation_matrices
-from splat_plugin.cloud import SplatCloud
+from engine import Array
 from splat_plugin.walkable import voxels
+from splat_plugin.walkable.footprints import Footprints
 
-LEAST_OPACITY = 0.1
-WIDEST = 24  # voxels; a splat with a larger standard deviation is sky
 DISC_SIGMAS = 2.2
+LEAST_SPREAD, WIDEST = 1.2, 40  # voxels; blurring spreads a splat that far anyway, and a wider one is sky
+NEIGHBOURS, ROOM = 8, 0.7  # in an even layer, discs of 0.7 times the way to the eighth neighbour leave no gap
 SPACING = 0.8  # voxels between the points that stand for a large splat
 BATCH = 1 << 18
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -38,46 +39,47 @@ class Coverage:
         return Coverage(keys, sums)
 
 
-def measure(cloud: SplatCloud, to_voxels: Array, rows: Array) -> Iterator[Coverage]:
-    """The coverage by some of a cloud's rows, in parts that `merge` joins. `to_voxels` is a 4 x 4 matrix."""
-    linear, shift = to_voxels[:3, :3].astype(np.float32), to_voxels[:3, 3].astype(np.float32)
-    zoom = np.float32(np.cbrt(abs(np.linalg.det(linear))))
-    for start in range(0, len(rows), BATCH):
-        some = rows[start : start + BATCH]
-        centers, scales = cloud.centers[some] @ linear.T + shift, cloud.scales[some]
-        longest, shortest = scales.max(axis=1) * zoom, scales.min(axis=1) * zoom
-        middle = scales.sum(axis=1) * zoom - longest - shortest
-        # A thick splat is haze: what it hides is spread over many voxels along the line of sight.
-        layers = np.minimum(cloud.opacities[some], 1) * 2 * np.pi * longest * middle / np.maximum(1, 2.5 * shortest)
-        usable = (longest < WIDEST) & (np.abs(centers).max(axis=1) < voxels.MIDDLE - 4 * WIDEST)
-        is_large = longest > SPACING / 2
-        small, large = usable & ~is_large, np.flatnonzero(usable & is_large)
-        yield _binned(centers[small], layers[small])
-        axes = linear @ (rotation_matrices(cloud.rotations[some[large]]) * scales[large, None])
-        widest_first = np.argsort(-scales[large], axis=1)[:, None, :2]
-        yield from _discs(centers[large], np.take_along_axis(axes, widest_first, axis=2), layers[large])
+def measure(centers: Array, footprints: Footprints) -> Coverage:
+    """All lengths are in voxels.
+
+    A splat counts where its centre is. Trainers leave many that stick far out of their surface, unseen because
+    they are sorted by their centres. So one is spread out only as far as there is no other to say better.
+    """
+    points = _merged(
+        _binned(centers[start : start + BATCH], footprints.layers[start : start + BATCH].clip(max=1))
+        for start in range(0, len(centers), BATCH)
+    )
+    large = np.flatnonzero(DISC_SIGMAS * footprints.widths > LEAST_SPREAD)
+    tree = KDTree(voxels.cells_of(points.keys) + 0.5, balanced_tree=False, compact_nodes=False)
+    crowd = np.ravel(tree.query(centers[large], [NEIGHBOURS], workers=-1)[0])
+    room = np.minimum(ROOM * crowd, WIDEST)
+    large, room = large[room > LEAST_SPREAD], room[room > LEAST_SPREAD]
+    return _merged([points, *_discs(centers[large], footprints.axes(large), footprints.opacities[large], room)])
 
 
-def merge(parts: list[Coverage]) -> Coverage:
-    keys = np.concatenate([np.empty(0, np.int64), *(part.keys for part in parts)])
-    return Coverage(*voxels.summed(keys, np.concatenate([np.empty((0, 4), np.float32), *(p.sums for p in parts)])))
+def _merged(parts: Iterable[Coverage]) -> Coverage:
+    keys, sums = zip(*((part.keys, part.sums) for part in parts), strict=True)
+    return Coverage(*voxels.summed(np.concatenate(keys), np.concatenate(sums)))
 
 
-def _discs(centers: Array, axes: Array, layers: Array) -> Iterator[Coverage]:
+def _discs(centers: Array, axes: Array, opacities: Array, room: Array) -> Iterator[Coverage]:
     """Spread each splat over points of its widest section. Those that need about as many go together."""
-    across = 2 * DISC_SIGMAS * np.linalg.norm(axes, axis=1) / SPACING
-    needed = np.maximum(across[:, 0], np.pi / 4 * across.prod(axis=1))
+    sigmas = np.linalg.norm(axes, axis=1)
+    reach = np.minimum(DISC_SIGMAS, room[:, None] / sigmas)
+    radii = reach * sigmas
+    needed = np.maximum(2 * radii.max(axis=1) / SPACING, np.pi * radii.prod(axis=1) / SPACING**2)
     powers = np.ceil(np.log2(needed)).astype(int)
     for power in np.unique(powers):
         turns = np.arange(2**power)
-        radii = DISC_SIGMAS * np.sqrt((turns + 0.5) / len(turns))  # a sunflower's seeds are evenly spread
-        pattern = (radii * [np.cos(turns * GOLDEN_ANGLE), np.sin(turns * GOLDEN_ANGLE)]).T.astype(np.float32)
-        shares = np.exp(-(radii**2) / 2).astype(np.float32)
-        pattern -= shares @ pattern / shares.sum()
+        seeds = np.sqrt((turns + 0.5) / len(turns)) * np.exp(1j * turns * GOLDEN_ANGLE)  # as a sunflower's
+        disc = np.column_stack([seeds.real, seeds.imag]).astype(np.float32)
         chosen = np.flatnonzero(powers == power)
-        for some in np.array_split(chosen, 1 + len(chosen) * len(turns) // (4 * BATCH)):
-            points = centers[some, None] + pattern @ axes[some].transpose(0, 2, 1)
-            yield _binned(points.reshape(-1, 3), np.outer(layers[some], shares / shares.sum()).ravel())
+        for some in np.array_split(chosen, 1 + len(chosen) * len(turns) // BATCH):
+            offsets = disc * reach[some, None]
+            points = centers[some, None] + offsets @ axes[some].transpose(0, 2, 1)
+            peaks = opacities[some] * np.pi * radii[some].prod(axis=1) / len(turns)
+            layers = peaks[:, None] * np.exp(-np.einsum("npk,npk->np", offsets, offsets) / 2)
+            yield _binned(points.reshape(-1, 3), layers.ravel())
 
 
 def _binned(points: Array, layers: Array) -> Coverage:
