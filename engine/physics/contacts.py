@@ -36,6 +36,9 @@ class Contacts:
                     if gap <= (PARTED if other in before else 0) or force > 0:
                         touching.add(other)
                         if other not in before:
+                            if gap > PARTED and (nearest := bullet.getClosestPoints(own, other_id, 2 * gap + 1)):
+                                # Sweeping foresaw this hit, and gave the centre of a body for its point.
+                                point = min(nearest, key=lambda near: near[8])[6]
                             impulse = force * dt + (new[other].impulse if other in new else 0)
                             new[other] = Contact(other, vector(point), vector(normal), impulse)
             self._touching[body] = touching

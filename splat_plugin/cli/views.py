@@ -34,7 +34,10 @@ class Views:
                 Viewpoint(*(np.array(triple(view[key], key), float) for key in ("eye", "target", "up")))
                 for view in file["views"]
             ]
-            return cls((file["width"], file["height"]), lens.fov_y, lens.near, points)
+            size = file["width"], file["height"]
+            if not all(isinstance(side, int) and side > 0 for side in size):
+                raise ValueError(f"its size, {size}, is not in whole pixels")
+            return cls(size, lens.fov_y, lens.near, points)
         except KeyError as error:
             raise ValueError(f"{path}: it lacks the entry {error}") from error
         except (ValueError, TypeError) as error:

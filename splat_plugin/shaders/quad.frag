@@ -2,7 +2,7 @@
 #include "projected.glsl"
 #include "span.glsl"
 
-noperspective in vec2 offset;
+in vec2 offset;
 flat in vec4 look;
 #if defined(DEPTH) || defined(LIMITS)
 flat in float depth;

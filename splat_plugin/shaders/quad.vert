@@ -6,7 +6,8 @@ uniform usampler2D places, looks;
 uniform vec2 half_size;
 uniform mat2 depth_to_clip;
 
-noperspective out vec2 offset;  // scaled so that the falloff is exp2(-offset²)
+// Scaled so that the falloff is exp2(-offset * offset). Not `noperspective`, which Mesa clips wrongly.
+out vec2 offset;
 flat out vec4 look;
 #if defined(DEPTH) || defined(LIMITS)
 flat out float depth;

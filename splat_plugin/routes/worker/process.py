@@ -64,6 +64,10 @@ class Worker:
     def pid(self) -> int:
         return self._process.pid
 
+    @property
+    def busy(self) -> bool:
+        return not self._reply.done()
+
     def submit(self, draw_list: DrawList, job: sorter.Job) -> None:
         self._task = draw_list, job
         known, self._known_version = self._known_version == draw_list.version, draw_list.version
@@ -76,7 +80,7 @@ class Worker:
 
     def result(self, wait: bool) -> tuple[int, float] | None:
         """How many ids are in `order`, and the seconds that they took. A dead worker is replaced."""
-        while wait or self._reply.done():
+        while wait or not self.busy:
             try:
                 reply = self._reply.result()
             except (EOFError, pickle.UnpicklingError):

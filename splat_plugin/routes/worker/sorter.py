@@ -106,10 +106,10 @@ class Sorter:
         write_whole()
         for helper in helpers:
             helper.result()
-        self._sort_keys(self._keys[:count], order[:count])
+        self._sort_keys(self._keys[:count], order[:count], THREADS)
         return count
 
-    def _sort_keys(self, keys: Array, order: Array, threads: int = THREADS) -> None:
+    def _sort_keys(self, keys: Array, order: Array, threads: int) -> None:
         if threads == 1 or len(keys) < LEAST_TO_SHARE:
             keys.sort()
             np.copyto(order, keys.view(np.uint64), casting="unsafe")  # keeps the low half

@@ -1,0 +1,50 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from engine import App
+from splat_plugin import SplatPlugin
+from splat_plugin.plugin import ROUTES
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def need(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
+
+
+@pytest.fixture
+def shared():
+    need(SHARED.is_dir(), "the folder of reference data beside the checkout, ../shared,")
+    return SHARED
+
+
+@pytest.fixture
+def app():
+    with App(headless=True, size=(96, 72)) as app:
+        yield app
+
+
+@pytest.fixture(params=[route for route in ROUTES if route != "auto"])
+def route(request):
+    return request.param
+
+
+@pytest.fixture
+def splat_app(route):
+    with App([SplatPlugin(route)], headless=True, size=(96, 72)) as app:
+        yield app
+
+
+@pytest.fixture
+def display():
+    """The name of an X display of the test's own."""
+    need(shutil.which("Xvfb") and shutil.which("xdotool"), "Xvfb or xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        yield f":{int(server.stdout.readline())}"
+        server.terminate()
