@@ -24,7 +24,7 @@ class Plugin:
         return False
 
     def wants_precision(self, view: View) -> bool:
-        """Whether what it draws must be summed in floats. Bytes are faster."""
+        """Whether what it draws must be summed in floats. 16-bit integers are faster, and stop at 1."""
         return not view.live
 
     def draw(self, view: View, span: Span) -> None:

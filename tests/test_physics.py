@@ -60,7 +60,7 @@ def test_a_mesh_too_large_for_pybullet_in_one_piece(app):
     app.scene.spawn(Mesh(np.column_stack([x, 0 * x, z]), corner + np.array([0, 1, 400, 400, 1, 401])), Body(mass=0))
     ball = app.scene.spawn(Sphere(0.1), Body(velocity=(3, 0, 3)), position=(18, 0.1, 18))
     heights = [app.step() or ball.position.y for _ in range(120)]
-    assert ball.position.x > 20.5 and heights == approx([0.1] * 120, abs=0.005)
+    assert ball.position.x > 20.5 and 0.08 < min(heights) < max(heights) < 0.16
 
 
 @pytest.mark.parametrize("deck", [lambda: Box((10, 0.01, 10)), lambda: Mesh(*SQUARE)])

@@ -93,7 +93,7 @@ class Character(Collider):
         start = feet = np.array(self.entity.world_position)
         velocity = self._wish
         if self._support and self._support.exists:
-            velocity = velocity + self._support.velocity_at(feet) * LEVEL
+            velocity = velocity + self._support.carries(feet, dt) * LEVEL / dt
         if self._jumping and self.grounded:
             self._rise, self._support = sqrt(2 * max(gravity, 0) * self.jump_height), None
         self._jumping = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from engine.maths import vector
+from engine.maths import Numbers, vector
 from engine.physics.body import Body, Contact
 from engine.physics.bullet import Bullet
 
@@ -28,19 +28,17 @@ class Contacts:
     def find(self, bullet: Bullet, solids: dict[int, Solid], dt: float) -> list[tuple[Body, Contact]]:
         begun = []
         for body, before in self._touching.items():
-            touching: set[Entity] = set()
-            new: dict[Entity, Contact] = {}
+            points: dict[Entity, list[tuple[float, float, Numbers, Numbers]]] = {}
             for own in body.solid.ids if body.solid else ():
-                for _, _, other_id, _, _, _, point, normal, gap, force, *_ in bullet.getContactPoints(own):
-                    other = solids[other_id].entity
-                    if gap <= (PARTED if other in before else 0) or force > 0:
-                        touching.add(other)
-                        if other not in before:
-                            if gap > PARTED and (nearest := bullet.getClosestPoints(own, other_id, 2 * gap + 1)):
-                                # Sweeping foresaw this hit, and gave the centre of a body for its point.
-                                point = min(nearest, key=lambda near: near[8])[6]
-                            impulse = force * dt + (new[other].impulse if other in new else 0)
-                            new[other] = Contact(other, vector(point), vector(normal), impulse)
-            self._touching[body] = touching
-            begun += [(body, contact) for contact in new.values()]
+                for _, _, other, _, _, _, point, normal, gap, force, *_ in bullet.getContactPoints(own):
+                    entity = solids[other].entity
+                    # Sweeping also leaves points, with neither force nor overlap, for hits still to come.
+                    if force > 0 or gap < (PARTED if entity in before else 0):
+                        points.setdefault(entity, []).append((force, -gap, point, normal))
+            self._touching[body] = set(points)
+            for entity, touches in points.items():
+                if entity not in before:
+                    _, _, point, normal = max(touches)
+                    impulse = dt * sum(force for force, *_ in touches)
+                    begun.append((body, Contact(entity, vector(point), vector(normal), impulse)))
         return begun

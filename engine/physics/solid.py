@@ -114,12 +114,17 @@ class Solid:
             self._bullet.resetBaseVelocity(body, velocity, spin)
         self.wake()
 
-    def velocity_at(self, point: Array) -> Array:
-        if not (self._driving or self.group & Group.DYNAMIC):
+    def carries(self, point: Array, dt: float) -> Array:
+        """How far the coming step takes a point that rides on it."""
+        if self.group & Group.DYNAMIC:
+            velocity, spin = self.motion()
+            centre = self._bullet.getBasePositionAndOrientation(self.ids[0])[0]
+            return np.asarray((velocity + np.cross(spin, point - centre)) * dt)
+        position, rotation = self._driven_from
+        if self.group is Group.STATIC or np.linalg.norm(self.position - position) > TELEPORT_SPEED * dt:
             return np.zeros(3)
-        velocity, spin = self.motion()
-        centre = self._bullet.getBasePositionAndOrientation(self.ids[0])[0]
-        return np.asarray(velocity + np.cross(spin, point - centre))
+        turned = self.rotation * glm.inverse(rotation) * glm.dvec3(point - position)
+        return np.asarray(self.position + turned - point)
 
     def wake(self) -> None:
         self._set_state(self._bullet.ACTIVATION_STATE_WAKE_UP)

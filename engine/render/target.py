@@ -22,8 +22,8 @@ class Target:
         self._opaque_color, self.opaque_depth = gpu.texture(size, 4, "f1"), gpu.texture(size, 1, "f4")
         z_buffer = gpu.gl.depth_renderbuffer(size)
         self.opaque = gpu.gl.framebuffer([self._opaque_color, self.opaque_depth], z_buffer)
-        # Half floats would stall: front to back, ever smaller amounts are added to a large sum.
-        self.veil_color = gpu.texture(size, 4, "f4" if precise else "f1")
+        # Front to back, ever smaller amounts are added to a large sum. Bytes and half floats lose them.
+        self.veil_color = gpu.texture(size, 4, "f4" if precise else "nu2")
         self._veil_depth = gpu.texture(size, 4, "f4") if with_depth else None
         self.veil = gpu.gl.framebuffer([self.veil_color, *filter(None, [self._veil_depth])], z_buffer)
 

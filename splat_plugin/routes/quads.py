@@ -18,7 +18,7 @@ SHADERS = Path(__file__).parent.parent / "shaders"
 SLABS = 8
 LEAST_SLAB, MOST_SLAB = 1 << 14, 1 << 19
 CACHE_WIDTH = 256  # as in projected.glsl
-FINE_CELL, COARSE_CELL = 8, 32  # pixels, as in occlusion.glsl
+FINE_CELL, COARSE_CELL = 4, 16  # pixels, as in occlusion.glsl
 SOFTWARE_BATCH = 4096  # llvmpipe's threads fill nothing until a flush, so it is given a little at a time
 
 
@@ -43,9 +43,16 @@ class Cache:
         self.capacity, self._gl = capacity, gpu.gl
         self.place, self.look = (gpu.texture((CACHE_WIDTH, capacity // CACHE_WIDTH), 4, "u4") for _ in range(2))
         self.framebuffer = gpu.gl.framebuffer([self.place, self.look])
-        corners = np.arange(0, 4 * capacity, 4, dtype=np.uint32)[:, None] + np.array([0, 1, 2, 2, 1, 3], np.uint32)
-        self._indices = gpu.gl.buffer(corners)
+        self._corners = np.add.outer(np.arange(capacity) * 4, [0, 1, 2, 2, 1, 3]).astype(np.uint32)
+        self._indices = gpu.gl.buffer(self._corners)
         self._arrays: dict[Shader, moderngl.VertexArray] = {}
+
+    def skip_dropped(self, count: int) -> int:
+        """Leave only the quads that have a reach, and count them. Reading back stalls a GPU, but not llvmpipe."""
+        places = self.framebuffer.read(self.framebuffer.viewport, components=4, dtype="u4")
+        kept = np.flatnonzero(np.frombuffer(places, np.uint16)[7::8][:count])
+        self._indices.write(self._corners.take(kept, axis=0))
+        return len(kept)
 
     def quads(self, shader: Shader) -> moderngl.VertexArray:
         if shader not in self._arrays:
@@ -74,7 +81,7 @@ class QuadPass:
         inputs = {"pool": self._store.texture, "chunks": draw_list.chunk_table, "entries": draw_list.entry_table}
         inputs |= {"order": order, "fine_light": occlusion.fine, "coarse_light": occlusion.coarse}
         project.set(half_size=np.divide(view.size, 2), focal=view.focal, near=view.near, far=view.far)
-        project.set(faint=quality.faint, faint_speck=quality.faint_speck, least_mass=quality.least_mass)
+        project.set(faint=quality.faint)
         for first in range(0, count, slab):
             splats = min(slab, count - first)
             if first:
@@ -89,8 +96,10 @@ class QuadPass:
         span.begin()
         shader.set(places=cache.place, looks=cache.look, half_size=np.divide(view.size, 2), **span.uniforms)
         shader.set(depth_to_clip=view.projection[2:, 2:])
-        batch = SOFTWARE_BATCH if gpu.is_software else count
-        for first in range(0, count, batch):
-            cache.quads(shader).render(vertices=6 * min(batch, count - first), first=6 * first)
-            if gpu.is_software:
-                gpu.flush()
+        if not gpu.is_software:
+            cache.quads(shader).render(vertices=6 * count)
+            return
+        count = cache.skip_dropped(count)
+        for first in range(0, count, SOFTWARE_BATCH):
+            cache.quads(shader).render(vertices=6 * min(SOFTWARE_BATCH, count - first), first=6 * first)
+            gpu.flush()

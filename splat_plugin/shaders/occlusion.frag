@@ -1,18 +1,16 @@
-// The most light that gets through anywhere in a cell: from 8 x 8 pixels, or from 4 x 4 such cells.
+// The most light that gets through anywhere in a cell of 4 x 4 pixels, or of 4 x 4 such cells.
 uniform sampler2D source;
 out float light;
 
 #ifdef FINE
-const int SIDE = 8;
 float light_at(ivec2 at) { return 1.0 - texelFetch(source, at, 0).a; }
 #else
-const int SIDE = 4;
 float light_at(ivec2 at) { return texelFetch(source, at, 0).r; }
 #endif
 
 void main() {
-    ivec2 corner = ivec2(gl_FragCoord.xy) * SIDE, last = textureSize(source, 0) - 1;
+    ivec2 corner = ivec2(gl_FragCoord.xy) * 4, last = textureSize(source, 0) - 1;
     light = 0.0;
-    for (int y = 0; y < SIDE; y++)
-        for (int x = 0; x < SIDE; x++) light = max(light, light_at(min(corner + ivec2(x, y), last)));
+    for (int y = 0; y < 4; y++)
+        for (int x = 0; x < 4; x++) light = max(light, light_at(min(corner + ivec2(x, y), last)));
 }

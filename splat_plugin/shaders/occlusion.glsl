@@ -1,7 +1,10 @@
 // How much of a splat could still be seen, behind all that is drawn so far.
 uniform sampler2D fine_light, coarse_light;
 
+const int MOST_CELLS = 1024;  // its neighbours wait while one splat looks through more
+
 float most_light(sampler2D cells, ivec2 low, ivec2 high) {
+    if ((high.x - low.x) * (high.y - low.y) > MOST_CELLS) return 1.0;
     float light = 0.0;
     for (ivec2 at = low; at.y <= high.y; at = at.x < high.x ? at + ivec2(1, 0) : ivec2(low.x, at.y + 1)) {
         light = max(light, texelFetch(cells, at, 0).r);
@@ -12,6 +15,6 @@ float most_light(sampler2D cells, ivec2 low, ivec2 high) {
 
 // Within a box of pixels.
 float light_through(ivec2 low, ivec2 high) {
-    bool small = all(lessThan((high >> 3) - (low >> 3), ivec2(4)));
-    return small ? most_light(fine_light, low >> 3, high >> 3) : most_light(coarse_light, low >> 5, high >> 5);
+    bool small = all(lessThan((high >> 2) - (low >> 2), ivec2(4)));
+    return small ? most_light(fine_light, low >> 2, high >> 2) : most_light(coarse_light, low >> 4, high >> 4);
 }

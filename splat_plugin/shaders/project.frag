@@ -9,7 +9,7 @@
 uniform usampler2D order;
 uniform int first, last;
 uniform bool occluded;
-uniform float faint, faint_speck, least_mass;  // see quality.py
+uniform float faint;  // see quality.py
 
 const float HIDDEN = 1.0 / 1024.0;  // all that lies behind adds a quarter of a grey level at most
 
@@ -22,9 +22,9 @@ float reach_that_shows(Projected splat) {
     vec2 middle = splat.center + half_size, edge = 2.0 * half_size - 1.0;
     float light = 1.0;
     if (occluded) light = light_through(ivec2(max(middle - extent, 0.0)), ivec2(min(middle + extent, edge)));
-    float area = length(splat.major) * splat.minor, peak = light * splat.opacity, cut = faint + faint_speck / area;
-    if (light < HIDDEN || peak * area < least_mass || peak <= cut) return 0.0;
-    return min(splat.reach, sqrt(2.0 * log(peak / max(cut, 1e-9))));
+    float peak = light * splat.opacity;
+    if (light < HIDDEN || peak <= faint) return 0.0;
+    return min(splat.reach, sqrt(2.0 * log(peak / max(faint, 1e-9))));
 }
 
 void main() {

@@ -1,5 +1,6 @@
 #include "half.glsl"
 #include "projected.glsl"
+#include "falloff.glsl"
 #include "span.glsl"
 
 in vec2 offset;
@@ -14,12 +15,9 @@ layout(location = 1) out vec4 weighted_depth;
 #endif
 
 void main() {
-    float alpha = min(MOST_OPAQUE, look.a * exp2(-dot(offset, offset)));
-#ifdef EXACT
-    if (alpha < FAINTEST) alpha = 0.0;  // blending nothing is cheaper than discarding
-#endif
+    float alpha = alpha_at(offset, look.a);
 #ifdef LIMITS
-    if (!in_span(depth)) alpha = 0.0;
+    if (!in_span(depth)) alpha = 0.0;  // blending nothing is cheaper than discarding
 #endif
     color = vec4(look.rgb * alpha, alpha);
 #ifdef DEPTH

@@ -1,0 +1,42 @@
+import argparse
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import engine_costs, memory, peers, pictures
+from benchmarks.report import HEADER, ROOT
+
+BENCHMARKS = {
+    "reference": (pictures.against_gsplat, []),
+    "peers": (peers.measure, ["scans", "peers"]),
+    "cubes": (engine_costs.moving_cubes, []),
+    "idle": (engine_costs.idle_entities, []),
+    "physics": (engine_costs.physics_step, []),
+    "memory": (memory.measure, ["scans"]),
+    "flicker": (pictures.flicker, ["scans"]),
+}
+
+
+def folder(text: str) -> Path:
+    return Path(text).resolve()
+
+
+parser = argparse.ArgumentParser(prog="./run bench", description="Measure every target. See docs/performance.md.")
+parser.add_argument("--scans", type=folder, help="holds garden/ and showroom/, each a streamed SOG")
+parser.add_argument("--peers", type=folder, help="a copy of the peers' scripts, after npm install")
+parser.add_argument("--shared", type=folder, default=ROOT.parent / "shared", help="reference pictures and views")
+parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+parser.add_argument("--rounds", type=int, default=3)
+options = parser.parse_args()
+for name in options.only:
+    if missing := [f"--{needed}" for needed in BENCHMARKS[name][1] if getattr(options, needed) is None]:
+        parser.error(f"{name} needs {' and '.join(missing)}")
+
+print(HEADER)
+all_met = True
+for name in options.only:
+    with TemporaryDirectory() as scratch:
+        for row in BENCHMARKS[name][0](options, Path(scratch)):
+            print(row, flush=True)
+            all_met &= row.met
+sys.exit(not all_met)
