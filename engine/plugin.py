@@ -23,10 +23,6 @@ class Plugin:
         """Get ready to draw into `view`, and say whether there is anything to draw."""
         return False
 
-    def wants_precision(self, view: View) -> bool:
-        """Whether what it draws must be summed in floats. 16-bit integers are faster, and stop at 1."""
-        return not view.live
-
     def draw(self, view: View, span: Span) -> None:
         """Blend what lies within `span`, front to back. Glass splits a view into several spans."""
 

@@ -64,9 +64,6 @@ class SplatPlugin(Plugin):
             self._list = DrawList(view.gpu, [Entry(entity, store.hold(cloud), turn) for entity, (cloud, turn) in shown])
         return self.route.prepare(view, self._list, self._quality_of(view))
 
-    def wants_precision(self, view: View) -> bool:
-        return self._quality_of(view) is EXACT
-
     def draw(self, view: View, span: Span) -> None:
         self.route.draw(view, span, self._quality_of(view))
 

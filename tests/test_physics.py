@@ -21,7 +21,7 @@ def test_a_body_comes_to_rest_on_its_own_shape(app, mesh, scale, height):
 
 def test_a_mesh_turns_about_its_centre_of_mass_not_its_origin(app):
     add_floor(app)
-    corners = np.array(list(np.ndindex(2, 2, 2))) + (5, 0, 0)
+    corners = np.add(list(np.ndindex(2, 2, 2)), (5, 0, 0))
     entity = app.scene.spawn(Mesh(corners, [(0, 1, 2)]), Body(), position=(0, 1, 0))
     app.step(3)
     assert (*entity.position, *entity.up) == approx((0, 0, 0, 0, 1, 0), abs=0.02)

@@ -28,7 +28,8 @@ def _wall(
 
     def piece(along: Numbers, up: Numbers, material: Material, proud: float = 0) -> None:
         across = at[0] - proud, at[1] + proud
-        model.box(*((along, up, across) if axis == "x" else (across, up, along)), material, unseen)
+        x, z = (along, across) if axis == "x" else (across, along)
+        model.box(x, up, z, material, unseen)
 
     start = span[0]
     for left, right, sill, lintel in openings:
@@ -66,6 +67,8 @@ def _shell(model: Model) -> None:
 
 def _courtyard(model: Model) -> None:
     model.box((-6, 6), (-0.2, 0), (0, 9), m.PAVING)
+    x: Numbers
+    z: Numbers
     for x, z, outside in ((-6.25, -6), (0, 9.25), "-x"), ((6, 6.25), (0, 9.25), "+x"), ((-6, 6), (9, 9.25), "+z"):
         model.box(x, (0, 2.6), z, m.OCHRE, [outside])
         model.box((x[0] - 0.04, x[1] + 0.04), (2.6, 2.7), (z[0] - 0.04, z[1] + 0.04), m.plain("#d9cdb8", spacing=0.15))

@@ -31,8 +31,8 @@ def tiled(colors: list[str], joint: str, pitch: tuple[float, float, float], glos
         tiles = np.floor(places + np.equal(pitch, 0) / 2)
         color = np.array([linear(one) for one in colors])[tiles.sum(axis=1).astype(int) % len(colors)]
         color *= 1 + vary * noise(tiles * 7, 1) + 0.06 * noise(points, 0.09)
-        in_joint = (np.abs(places - places.round()) * pitch < EDGE / 2)[:, np.nonzero(pitch)[0]].any(axis=1)
-        return np.where(in_joint[:, None], (color + 2 * linear(joint)) / 3, color)
+        from_joint: Array = np.abs(places - places.round()) * pitch + np.equal(pitch, 0)
+        return np.where(from_joint.min(axis=1, keepdims=True) < EDGE / 2, (color + 2 * linear(joint)) / 3, color)
 
     return Material(paint, gloss, 0.08, pitch)
 

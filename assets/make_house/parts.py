@@ -72,7 +72,7 @@ class Model:
         for axis, side in np.ndindex(3, 2):
             u, v = (axis + 1) % 3, (axis + 2) % 3
             spacing = 0.12 if "-+"[side] + "xyz"[axis] in unseen else material.spacing
-            cuts = [_cuts(*ranges[one], spacing, material.joints[one]) for one in (u, v)]
+            cuts = [_cuts(ranges[one, 0], ranges[one, 1], spacing, material.joints[one]) for one in (u, v)]
             centers = np.full((len(cuts[0]) - 1, len(cuts[1]) - 1, 3), ranges[axis, side], float)
             centers[..., u], centers[..., v] = np.meshgrid(*((c[1:] + c[:-1]) / 2 for c in cuts), indexing="ij")
             sigmas = OVERLAP * np.stack(np.meshgrid(*map(np.diff, cuts), indexing="ij"), axis=-1).reshape(-1, 2)

@@ -51,7 +51,7 @@ def write(cloud: SplatCloud, path: Path) -> None:
         "shN": {"codebook": rest_book, "count": PALETTE, "bands": cloud.sh_degree},
     }
     meta = {
-        section: {**entries, "files": [f"{name}.webp" for name in images if name.startswith(section)]}  # type: ignore[dict-item]
+        section: {**entries, "files": [f"{name}.webp" for name in images if name.startswith(section)]}
         for section, entries in sections.items()
     }
     with ZipFile(path, "w") as archive:

@@ -43,11 +43,11 @@ class Renderer:
         view = View.of(camera, transforms.drawn, self.gpu, size, live)
         self._meshes.table.update(view, changed)
         plugins = [plugin for plugin in app.plugins if plugin.prepare(view)]
-        target = self._target(view, precise=any(plugin.wants_precision(view) for plugin in plugins))
+        target = self._target(view)
 
         opaque, glass = app.meshes.select(glass=False), app.meshes.select(glass=True)
         target.begin_nearest(target.opaque)
-        self._meshes.draw(view, opaque)
+        self._meshes.draw(view, opaque, blending=False)
         veiled = bool(plugins or glass)
         if veiled:
             target.clear_veil()
@@ -86,9 +86,9 @@ class Renderer:
             self._meshes.draw(view, glass, glass=True, blending=False, **limits)
         return depth if self._glass_found.samples else None
 
-    def _target(self, view: View, precise: bool) -> Target:
+    def _target(self, view: View) -> Target:
         """The window and captures each keep their buffers from one picture to the next."""
         target = self._targets.get(view.live)
-        if target is None or (target.size, target.precise) != (view.size, precise):
-            target = self._targets[view.live] = Target(self.gpu, view.size, precise, with_depth=not view.live)
+        if target is None or target.size != view.size:
+            target = self._targets[view.live] = Target(self.gpu, view.size, with_depth=not view.live)
         return target

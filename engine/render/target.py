@@ -17,13 +17,14 @@ NO_LIMIT = 1e30
 
 
 class Target:
-    def __init__(self, gpu: Gpu, size: tuple[int, int], precise: bool, with_depth: bool) -> None:
-        self.gpu, self.size, self.precise, self.with_depth = gpu, size, precise, with_depth
+    def __init__(self, gpu: Gpu, size: tuple[int, int], with_depth: bool) -> None:
+        self.gpu, self.size, self.with_depth = gpu, size, with_depth
         self._opaque_color, self.opaque_depth = gpu.texture(size, 4, "f1"), gpu.texture(size, 1, "f4")
         z_buffer = gpu.gl.depth_renderbuffer(size)
         self.opaque = gpu.gl.framebuffer([self._opaque_color, self.opaque_depth], z_buffer)
-        # Front to back, ever smaller amounts are added to a large sum. Bytes and half floats lose them.
-        self.veil_color = gpu.texture(size, 4, "f4" if precise else "nu2")
+        # Front to back, ever smaller amounts are added to a large sum. Bytes and half floats lose them,
+        # and whole floats blend eight times slower on some GPUs.
+        self.veil_color = gpu.texture(size, 4, "nu2")
         self._veil_depth = gpu.texture(size, 4, "f4") if with_depth else None
         self.veil = gpu.gl.framebuffer([self.veil_color, *filter(None, [self._veil_depth])], z_buffer)
 

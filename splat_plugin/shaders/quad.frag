@@ -19,7 +19,7 @@ void main() {
 #ifdef LIMITS
     if (!in_span(depth)) alpha = 0.0;  // blending nothing is cheaper than discarding
 #endif
-    color = vec4(look.rgb * alpha, alpha);
+    color = into_veil(look.rgb, alpha);
 #ifdef DEPTH
     weighted_depth = vec4(depth * alpha, 0.0, 0.0, alpha);
 #endif

@@ -23,7 +23,7 @@ def choose(centers: Array, areas: Array) -> tuple[Array, float]:
     surface = np.minimum(np.bincount(block_of, areas), FULLEST_BLOCK)
     density = counts.astype(float)
     for step in voxels.STEPS:  # a plain floor under a detailed room is no backdrop
-        density = sum(np.append(density, 0)[voxels.find(keys, keys + offset)] for offset in (-step, 0, step))
+        density = np.append(density, 0)[[voxels.find(keys, keys + offset) for offset in (-step, 0, step)]].sum(axis=0)
     densest_first = np.argsort(-density)
     typical = density[densest_first[np.searchsorted(np.cumsum(counts[densest_first]), len(centers) / 2)]]
     wanted = density >= BACKDROP * typical

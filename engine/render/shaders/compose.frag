@@ -1,4 +1,6 @@
 // Lays the veil over the opaque meshes, or over the background.
+#include "veil.glsl"
+
 uniform sampler2D opaque_color, opaque_depth, veil_color, veil_depth;
 uniform vec3 background;
 
@@ -14,7 +16,7 @@ void main() {
     vec4 veil = vec4(0.0);
     vec2 weighted = vec2(0.0);  // depth times alpha, and alpha
 #ifdef VEIL
-    veil = texelFetch(veil_color, pixel, 0);
+    veil = out_of_veil(texelFetch(veil_color, pixel, 0));
 #endif
     vec3 behind = on_mesh ? texelFetch(opaque_color, pixel, 0).rgb : background;
     color = vec4(veil.rgb + (1.0 - veil.a) * behind, 1.0);

@@ -26,6 +26,7 @@ void main() {
     vec3 normal = normal_and_depth.xyz * (gl_FrontFacing ? 1.0 : -1.0);
     normal *= inversesqrt(max(dot(normal, normal), 1e-36));
     float light = SUN * max(dot(normal, TO_SUN), 0.0) + mix(GROUND, SKY, 0.5 + 0.5 * normal.y);
-    color = vec4(to_srgb(albedo * mix(light, 1.0, is_unlit)), 1.0) * tint.a;
+    vec3 shade = to_srgb(albedo * mix(light, 1.0, is_unlit));
+    color = blending ? into_veil(shade, tint.a) : vec4(shade, 1.0);
     depth = vec4(normal_and_depth.w, 0.0, 0.0, 1.0) * (blending ? tint.a : 1.0);
 }

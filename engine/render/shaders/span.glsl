@@ -1,3 +1,5 @@
+#include "veil.glsl"
+
 // The range of depth, in metres, that a draw is to fill. It has limits only where there is glass.
 #ifdef LIMITS
 uniform sampler2D near_limit, far_limit;

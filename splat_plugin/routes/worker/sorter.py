@@ -48,7 +48,7 @@ def cull(chunks: Chunks, job: Job, spheres: Array) -> tuple[Array, Array, Array,
     """The chunks wholly in view; those partly so; and the test for their splats: `weights @ sphere >= least`."""
     middles, halves, radii, is_full = chunks.bounds[:3], chunks.bounds[3:6], chunks.bounds[6], chunks.bounds[7] > 0
     stretch = np.linalg.norm(job.to_view[:, :3, :3], 2, axis=(1, 2))
-    rows = np.concatenate([job.planes @ job.to_view, job.to_view[:, :3]], axis=1).reshape(-1, 36)
+    rows: Array = np.concatenate([job.planes @ job.to_view, job.to_view[:, :3]], axis=1).reshape(-1, 36)
     # Chunks run along the last axis, as numpy is slow along short ones.
     by_entry = np.vstack([rows.T, stretch, job.margins.T]).astype(np.float32)
     by_chunk = np.repeat(by_entry, np.bincount(chunks.owners), axis=1)
