@@ -90,8 +90,8 @@ def physics_step(options: Namespace, scratch: Path) -> Iterator[Row]:
             for ball in range(1, BALLS + 1):
                 pybullet.getBasePositionAndOrientation(ball, client["physicsClientId"])
 
-        jobs: tuple[Callable[[], object], ...]
-        jobs = app.step, lambda: app.camera.position, lambda: pybullet.stepSimulation(**client), bare_read
+        jobs: list[Callable[[], object]] = [app.step, lambda: app.camera.position]
+        jobs += [lambda: pybullet.stepSimulation(**client), bare_read]
         step, read, bare, bare_reading = (
             1000 * median(one) for one in zip(*([*map(_timed, jobs)] for _ in range(400)), strict=True)
         )

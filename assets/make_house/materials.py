@@ -32,7 +32,8 @@ def tiled(colors: list[str], joint: str, pitch: tuple[float, float, float], glos
         color = np.array([linear(one) for one in colors])[tiles.sum(axis=1).astype(int) % len(colors)]
         color *= 1 + vary * noise(tiles * 7, 1) + 0.06 * noise(points, 0.09)
         from_joint: Array = np.abs(places - places.round()) * pitch + np.equal(pitch, 0)
-        return np.where(from_joint.min(axis=1, keepdims=True) < EDGE / 2, (color + 2 * linear(joint)) / 3, color)
+        in_joint = from_joint.min(axis=1, keepdims=True) < EDGE / 2
+        return np.asarray(color + in_joint * (linear(joint) - color) * 2 / 3)
 
     return Material(paint, gloss, 0.08, pitch)
 
