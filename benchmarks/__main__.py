@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import engine_costs, memory, peers, pictures
+from benchmarks import engine_costs, memory, peers, pictures, walking
 from benchmarks.report import HEADER, ROOT
 
 BENCHMARKS = {
@@ -14,6 +14,11 @@ BENCHMARKS = {
     "physics": (engine_costs.physics_step, []),
     "memory": (memory.measure, ["scans"]),
     "flicker": (pictures.flicker, ["scans"]),
+    "up": (walking.find_ups, ["scans"]),
+    "paths": (walking.paths, ["scans"]),
+    "balls": (walking.balls, ["scans"]),
+    "wander": (walking.wander, ["scans"]),
+    "collider": (walking.collider_cost, ["scans"]),
 }
 
 

@@ -3,14 +3,17 @@
 from engine.app import App
 from engine.camera import Camera
 from engine.component import Component, Setting
-from engine.controls import FirstPerson, Fly, Orbit
+from engine.controls import Fly, Orbit
 from engine.entity import Entity
+from engine.first_person import FirstPerson
 from engine.geometry import Geometry
 from engine.maths import Array, Numbers, polar_factor, rotation_matrices, transform_points, triple
 from engine.mesh import Box, Cylinder, Mesh, Sphere
 from engine.physics.body import Body, Contact
 from engine.physics.bullet import PhysicsError
 from engine.physics.character import Character
+from engine.physics.floors import FloorMap
+from engine.physics.standing import best_view
 from engine.physics.shape import Collider, Shape
 from engine.physics.trigger import Trigger
 from engine.physics.world import Hit
@@ -36,7 +39,9 @@ __all__ = [
     "Cylinder",
     "Entity",
     "FirstPerson",
+    "FloorMap",
     "Fly",
+    "best_view",
     "Frame",
     "Geometry",
     "Gpu",

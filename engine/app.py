@@ -55,7 +55,7 @@ class App:
         self._camera = self.scene.spawn(Camera(), name="camera")
         self._unsimulated = 0.0
         self._unstepped = 0.0
-        self._running = self._closed = False
+        self._running, self._closed = True, False
         self.plugins = tuple(plugins)
         for plugin in self.plugins:
             plugin.install(self)
@@ -89,12 +89,16 @@ class App:
     def run(self) -> None:
         """Play until the window is closed or `quit` is called, then close the app."""
         with self:
-            self._running = True
             last = perf_counter()
             while self._running:
                 now = perf_counter()
                 self.tick(now - last)
                 last = now
+
+    @property
+    def running(self) -> bool:
+        """False once the window is closed or `quit` is called. For a loop of your own around `tick`."""
+        return self._running
 
     def quit(self) -> None:
         """End `run` after this frame."""
@@ -104,7 +108,11 @@ class App:
         """One frame of `run`, `dt` seconds after the last."""
         self._check_open()
         self.display.poll()
-        self._advance(min(not_negative(dt, "dt"), LONGEST_FRAME), interpolate=True)
+        self.physics.patient = False
+        try:
+            self._advance(min(not_negative(dt, "dt"), LONGEST_FRAME), interpolate=True)
+        finally:
+            self.physics.patient = True
         if not self._closed:
             self.display.show(self._camera, behind=1 - self._unsimulated / self.fixed_dt)
 
@@ -114,14 +122,18 @@ class App:
         seconds = self.fixed_dt if seconds is None else not_negative(seconds, "seconds")
         steps, self._unstepped = self._whole_steps(self._unstepped + seconds)
         for _ in range(steps):
-            self._advance(self.fixed_dt, interpolate=False)
+            if not self._closed:
+                self._advance(self.fixed_dt, interpolate=False)
 
     def _advance(self, dt: float, interpolate: bool) -> None:
         """The first half of a frame. `Renderer.render` goes on: transforms, meshes, splats and glass, HUD."""
         self.input.begin_frame()
         steps, self._unsimulated = self._whole_steps(self._unsimulated + dt)
+        self.physics.begin_frame(steps)
         for remaining in reversed(range(steps)):
             self.scripts.run("fixed_update", self.fixed_dt)
+            if self._closed:
+                return
             self.physics.step(interpolate=interpolate and not remaining)
         self.time += dt
         self.scripts.run("update", dt)

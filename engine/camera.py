@@ -3,7 +3,7 @@
 from math import radians, tan
 
 from engine.component import Component, Setting
-from engine.maths import positive
+from engine.maths import optional, positive
 
 
 def _angle(degrees: float, name: str) -> float:
@@ -18,7 +18,7 @@ class Camera(Component):
     fov_y = Setting(_angle)
     near = Setting(positive)
     far = Setting(positive)
-    ortho_height = Setting(lambda value, name: None if value is None else positive(value, name))
+    ortho_height = Setting(optional(positive))
 
     def __init__(
         self, fov_y: float = 60, near: float = 0.05, far: float = 10_000, ortho_height: float | None = None

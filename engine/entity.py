@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from engine.component import Component
@@ -103,10 +104,7 @@ class Entity(Pose):
         component = self[which] if isinstance(which, type) else which
         if component._entity is not self:
             raise KeyError(f"that {type(component).__name__} is not on {self!r}")
-        try:
-            component.detached()
-        finally:
-            self._forget(component)
+        self._detach(component)
 
     def destroy(self) -> None:
         """Take the entity and its descendants out of the scene. `app.camera` is spared, and stays put."""
@@ -117,10 +115,21 @@ class Entity(Pose):
             self.parent, self.position, self.rotation = None, position, rotation
             return
         self._dying = True
-        for child in self.children:
-            child.destroy()
-        while self._components:
-            self.remove(self._components[-1])
+        with ExitStack() as last_first:  # all of it is done, even if a script's `stop` raises
+            last_first.callback(self._leave_scene)
+            for component in self._components:
+                last_first.callback(self._detach, component)
+            for child in self.children:
+                last_first.callback(child.destroy)
+
+    def _detach(self, component: Component) -> None:
+        if component._entity is self:
+            try:
+                component.detached()
+            finally:
+                self._forget(component)
+
+    def _leave_scene(self) -> None:
         self.scene.discard(self)
         self._current().release(self.slot)
         self._transforms = self._parent = None

@@ -22,6 +22,7 @@ DEFAULT_ACTIONS = {
     "move_up": ("e",),
     "move_down": ("q",),
     "jump": ("space",),
+    "crouch": ("c", "left_control"),
     "sprint": ("left_shift", "right_shift"),
 }
 

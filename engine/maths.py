@@ -1,6 +1,6 @@
 """Vectors and rotations. PyGLM does the arithmetic of single objects, numpy that of batches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import asin, atan2, degrees, isfinite, radians
 from typing import Any, TypeAlias
 
@@ -83,6 +83,10 @@ def not_negative(value: float, name: str) -> float:
     if not (isfinite(value) and value >= 0):
         raise ValueError(f"{name} must be zero or more, not {value!r}")
     return float(value)
+
+
+def optional(check: Callable[[float, str], float]) -> Callable[[float | None, str], float | None]:
+    return lambda value, name: None if value is None else check(value, name)
 
 
 def quaternion(xyzw: Numbers) -> glm.dquat:

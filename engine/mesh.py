@@ -47,11 +47,12 @@ class Drawable(Component):
     color = Setting(rgba)
     texture = Setting(_image)
     unlit = Setting(lambda value, name: bool(value))
+    wireframe = Setting(lambda value, name: bool(value))
     visible = Setting(lambda value, name: bool(value))
 
     def __init__(self, geometry: Geometry, color: Color, texture: Picture | None, unlit: bool) -> None:
         self._geometry = geometry
-        self.color, self.texture, self.unlit, self.visible = color, texture, unlit, True
+        self.color, self.texture, self.unlit, self.visible, self.wireframe = color, texture, unlit, True, False
 
     @property
     def geometry(self) -> Geometry:
@@ -71,7 +72,7 @@ class Drawable(Component):
 
     def changed(self, setting: str) -> None:
         self.app.meshes.put(self)
-        if setting not in {"color", "texture", "unlit", "visible"}:
+        if setting not in {"color", "texture", "unlit", "visible", "wireframe"}:
             self.app.physics.reshape(self.entity)
 
     def detached(self) -> None:

@@ -88,6 +88,8 @@ class Scripts:
                 self.remove(next(reversed(self._running["stop"].values())))
             except ScriptError as failure:
                 failures.append(failure)
+        for scripts in self._new, *self._running.values():
+            scripts.clear()
         if failures:
             raise failures[0]
 

@@ -42,7 +42,7 @@ class Window(GlfwContext):
         return float(glfw.get_window_content_scale(self.handle)[0])
 
     def resize(self, size: tuple[int, int]) -> None:
-        glfw.set_window_size(self.handle, *size)
+        glfw.set_window_size(self.handle, *(max(1, round(side / self._pixels_per_point())) for side in size))
 
     def poll(self, fullscreen: bool) -> None:
         """Match the app's settings, then take in events."""
@@ -99,5 +99,7 @@ class Window(GlfwContext):
         if self._pointer:
             self._input.move_mouse(x - self._pointer[0], y - self._pointer[1])
         self._pointer = x, y
-        pixels_per_point = self.size[0] / max(1, glfw.get_window_size(self.handle)[0])
-        self._input.mouse_position = x * pixels_per_point, y * pixels_per_point
+        self._input.mouse_position = x * self._pixels_per_point(), y * self._pixels_per_point()
+
+    def _pixels_per_point(self) -> float:
+        return float(self.size[0] / max(1, glfw.get_window_size(self.handle)[0]) or 1)

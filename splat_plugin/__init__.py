@@ -7,9 +7,10 @@ from splat_plugin.component import Splats
 from splat_plugin.formats import load
 from splat_plugin.formats.common import ScanError
 from splat_plugin.plugin import SplatPlugin
+from splat_plugin.survey.up import find_up
 from splat_plugin.walkable.collider import SplatCollider
 
 HOUSE = Path(__file__).parent.parent / "assets" / "house.sog"
 """The built-in scene."""
 
-__all__ = ["HOUSE", "ScanError", "SplatCloud", "SplatCollider", "SplatPlugin", "Splats", "load"]
+__all__ = ["HOUSE", "ScanError", "SplatCloud", "SplatCollider", "SplatPlugin", "Splats", "find_up", "load"]

@@ -20,9 +20,12 @@ def up_vector(up: Up) -> Array:
 
 
 def righting(up: Up) -> Array:
-    """The quaternion that turns `up` to +y the shortest way. From -y, that is half a turn about z."""
+    """The quaternion that turns `up` to +y the shortest way.
+
+    Near -y that way is no longer one, so the turn starts with half a turn about z.
+    """
     x, y, z = up_vector(up)
-    turn = np.array([-z, 0, x, 1 + y]) if y > -1 + 1e-12 else np.array([0.0, 0, 1, 0])
+    turn = np.array([-z, 0, x, 1 + y] if y > -0.7 else [0, z, 1 - y, x])
     return np.asarray(turn / np.linalg.norm(turn))
 
 

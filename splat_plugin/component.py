@@ -7,6 +7,7 @@ from splat_plugin.axes import Up, righting_matrix, up_vector
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import load
 from splat_plugin.plugin import SplatPlugin
+from splat_plugin.survey.up import find_up
 
 
 def _cloud(value: object, name: str) -> SplatCloud:
@@ -15,14 +16,18 @@ def _cloud(value: object, name: str) -> SplatCloud:
     return value
 
 
+def _is_auto(up: Up | None) -> bool:
+    return isinstance(up, str) and up == "auto"
+
+
 def _up(value: Up | None, name: str) -> Up | None:
-    if value is not None:
+    if not (value is None or _is_auto(value)):
         up_vector(value)
     return value
 
 
 class Splats(Component):
-    """`up` names the scan's up axis, in place of the cloud's. `level` picks one of a streamed SOG."""
+    """`up` names the scan's up axis, in place of the cloud's, or is "auto". `level` picks one of a streamed SOG."""
 
     cloud = Setting(_cloud)
     up = Setting(_up)
@@ -43,7 +48,8 @@ class Splats(Component):
     @property
     def righting(self) -> Array:
         """From the file's coordinates to the entity's."""
-        return righting_matrix(self.cloud.up if self.up is None else self.up)
+        up = find_up(self.cloud) if _is_auto(self.up) else self.up
+        return righting_matrix(self.cloud.up if up is None else up)
 
     def attached(self) -> None:
         self.app.plugin(SplatPlugin).show(self.entity, self.cloud, self.righting)

@@ -160,3 +160,69 @@ def test_fly_goes_where_it_looks(app):
     app.input.press("w")
     app.step(1)
     assert app.camera.position == approx((0, 3, -4))
+
+
+def test_what_it_holds_does_not_push_it(app):
+    add_floor(app)
+    player = app.scene.spawn(FirstPerson(), position=(0, 0, 0))
+    app.scene.spawn(Box(0.3), Body(kinematic=True), parent=app.camera, position=(0, 0, -0.8))
+    app.camera.pitch = -75
+    app.step(1)
+    assert player.position == approx((0, 0, 0), abs=0.005)
+
+
+def test_a_new_player_takes_over_from_an_old_one(app):
+    add_floor(app)
+    old = app.scene.spawn(FirstPerson(), position=(0, 0, 0))
+    app.input.press("w")
+    app.step(0.4)
+    app.scene.spawn(FirstPerson(), position=(5, 0, 0))
+    old.remove(FirstPerson)
+    app.step(1)
+    assert app.input.mouse_captured and old.position.z == approx(-1, abs=0.01)
+
+
+def test_it_crouches_under_a_beam_and_stands_when_there_is_room(app):
+    add_floor(app)
+    block(app, (9, 1, 2), (0, 1.7, -2))
+    player = app.scene.spawn(FirstPerson(speed=2), position=(0, 0, 0))
+    app.input.press("w")
+    app.step(1)
+    assert player.position.z == approx(-0.75, abs=0.02)
+    app.input.press("crouch")
+    app.step(1)
+    app.input.release("crouch")
+    app.step(0.5)
+    assert player[Character].crouching and app.camera.world_position.y == approx(0.96, abs=0.01)
+    app.input.press("sprint")
+    app.step(2)
+    assert not player[Character].crouching and player[Character].velocity.z == approx(-4)
+
+
+def test_a_player_who_falls_off_the_world_comes_back(app):
+    add_floor(app, 4)
+    player = app.scene.spawn(FirstPerson(), position=(1, 0, 1))
+    app.step(0.1)
+    player.position = (9, 0, 0)
+    app.step(4)
+    assert player.position == approx((1, 0, 1), abs=0.005)
+
+
+@pytest.mark.parametrize("position", [None, (0, 0, 0)])
+def test_with_no_floor_a_player_gets_ground_to_stand_on(app, position):
+    block(app, 0.5, (3, -2, 0))
+    player = app.scene.spawn(FirstPerson(), position=position)
+    app.step(4)
+    assert player[Character].grounded and player.position.y == approx(-2.25, abs=0.005)
+    assert app.physics.raycast(app.camera.world_position, app.camera.forward).point.y == approx(-2, abs=0.3)
+
+
+def test_walk_to_goes_round_walls_and_knows_what_is_out_of_reach(app, walker):
+    wall = block(app, (0.2, 3, 8), (2, 1.5, 0))
+    character = walker[Character]
+    assert not character.walk_to((2, 3, 0)) and not character.walk_to((90, 0, 0)) and not character.travelling
+    for goal, seconds in ((4, 0, 0), 8), ((0, 0, 0), 3):
+        assert character.walk_to(goal) and character.travelling
+        app.step(seconds)
+        assert walker.position == approx(goal, abs=0.04) and not character.travelling
+        wall.destroy()

@@ -193,3 +193,8 @@ def test_a_cloud_keeps_its_own_frozen_copy():
 def test_bad_arrays_are_refused(changes, message):
     with pytest.raises(ValueError, match=message):
         altered(random_cloud(3), **changes)
+
+
+def test_a_splat_file_that_happens_to_start_like_json(tmp_path):
+    (tmp_path / "a.splat").write_bytes(b"{ \x80\x3f" + np.ones(5, "<f4").tobytes() + bytes([255] * 8))
+    assert load(tmp_path / "a.splat").centers[0] == approx((1.001, 1, 1), abs=1e-4)

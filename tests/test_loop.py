@@ -163,3 +163,25 @@ def test_keys_actions_and_taps(app):
     assert not app.input.pressed("fire")
     with pytest.raises(ValueError, match="no key or action"):
         app.on_press("Space")
+
+
+def test_closing_ends_a_long_step(app):
+    class Closer(Script):
+        def update(self, dt):
+            self.app.close()
+
+    app.scene.spawn(Closer())
+    app.step(1)
+    assert app.time == approx(1 / 60) and not app.running
+
+
+def test_an_entity_is_destroyed_whole_even_if_a_script_fails_to_stop(app):
+    class Stubborn(Script):
+        def stop(self):
+            raise OSError
+
+    entity = app.scene.spawn(Box(), Stubborn(), position=(0, 0, -2))
+    app.step()
+    with pytest.raises(ScriptError, match=r"Stubborn\.stop"):
+        entity.destroy()
+    assert len(app.scene) == 1 and not app.capture().rgb.any()

@@ -6,7 +6,7 @@ import pytest
 from helpers import add_floor
 from pytest import approx
 
-from engine import Body, Box, Character, Cylinder, Mesh, PhysicsError, Script, Sphere, Trigger
+from engine import Body, Box, Character, Collider, Cylinder, Geometry, Mesh, PhysicsError, Script, Shape, Sphere, Trigger
 
 SQUARE = [(-5, 0, -5), (5, 0, -5), (5, 0, 5), (-5, 0, 5)], [(0, 2, 1), (0, 3, 2)]
 
@@ -191,3 +191,69 @@ def test_without_pybullet_viewing_works_and_physics_names_the_cure():
         box.add(Body()); app.step()"""
     result = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
     assert result.stdout == "True\n" and "conda-forge" in result.stderr.splitlines()[-1]
+
+
+def test_a_repeated_episode_gives_the_same_poses(app):
+    ball = app.scene.spawn(Sphere(), Body())
+    for _ in range(3):
+        ball.position, ball[Body].velocity = (0, 3, 0), (0, 0, 0)
+        app.step(0.5)
+        assert ball.position.y == approx(1.73, abs=0.01)
+
+
+@pytest.mark.parametrize("rate", [20, 30, 144])
+def test_a_platform_moved_once_a_frame_carries_its_load_at_any_frame_rate(app, rate):
+    class Slide(Script):
+        def update(self, dt):
+            self.entity.position += (dt, 0, 0)
+
+    app.scene.spawn(Box((10, 0.2, 10)), Body(kinematic=True), Slide())
+    crate = app.scene.spawn(Box(0.4), Body(), position=(0, 0.3, 0))
+    for _ in range(2 * rate):
+        app.tick(1 / rate)
+    assert crate.position.x == approx(1.85, abs=0.2)
+
+
+@pytest.mark.parametrize("kinematic", [True, False])
+def test_a_sleeping_body_falls_when_the_body_under_it_jumps_away(app, kinematic):
+    add_floor(app)
+    stand = app.scene.spawn(Box(1), Body(kinematic=kinematic), position=(0, 0.5, 0))
+    crate = app.scene.spawn(Box(0.2), Body(), position=(0, 1.1, 0))
+    app.step(5)
+    stand.position += (3, 0, 0)
+    app.step(1)
+    assert crate.position.y == approx(0.1, abs=0.02)
+
+
+def test_a_kinematic_body_that_is_let_go_has_a_dynamic_ones_defaults(app):
+    add_floor(app)
+    crate = app.scene.spawn(Box(0.2), Body(kinematic=True), position=(0, 2, 0))
+    app.step()
+    crate[Body].kinematic = False
+    app.step(1.2)
+    assert crate.position.y == approx(0.1, abs=0.02)
+
+
+def test_both_sides_hear_a_contact_that_destroys_one(app):
+    floor, heard = add_floor(app), []
+    ball = app.scene.spawn(Sphere(0.1), Body(), position=(0, 0.5, 0))
+    ball[Body].on_contact(lambda: ball.destroy())
+    floor[Body].on_contact(lambda contact: heard.append(contact.other))
+    app.step(1)
+    assert heard == [ball]
+
+
+def test_an_interrupted_collider_is_built_at_the_next_step(app):
+    class Slow(Collider):
+        interrupts = 1
+
+        def shape(self, dynamic):
+            if self.interrupts:
+                self.interrupts -= 1
+                raise KeyboardInterrupt
+            return Shape(Geometry(*SQUARE))
+
+    app.scene.spawn(Slow())
+    with pytest.raises(KeyboardInterrupt):
+        app.step()
+    assert app.physics.raycast((0, 1, 0), (0, -1, 0)).distance == approx(1)

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -195,3 +196,24 @@ def test_a_killed_game_leaves_nothing_behind(tmp_path):
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
     assert set(os.listdir("/dev/shm")) <= shared_before  # noqa: PTH208
     assert [path.name for path in tmp_path.iterdir()] == ["game.py"]
+
+
+def test_ctrl_c_in_mid_sort_leaves_later_pictures_right(app, plugin, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    app.scene.spawn(Splats(merged(sheet(0.5, RED), sheet(-0.5, BLUE))))
+    look(app, (0, 0, 2.5))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(plugin.route.worker._listener, "submit", interrupt)  # the job is sent by then
+        app.capture()
+    for side in -1, 1, -1:
+        look(app, (0, 0, 2.5 * side))
+        assert app.capture().rgb[36, 48, 1 - side] > 240
+
+
+def test_a_path_object_on_sys_path_does_no_harm(monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.path", [*sys.path, tmp_path])
+    with App([SplatPlugin("worker")], headless=True) as app:
+        app.scene.spawn(Splats(sheet(-2, RED)))
+        assert app.capture((9, 9)).rgb.any()

@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.component import Setting
 from engine.events import Event
-from engine.maths import Numbers, Vector, not_negative, triple, vector
+from engine.maths import Numbers, Vector, not_negative, optional, triple, vector
 from engine.physics.shape import Physical
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ class Body(Physical):
     """
 
     mass = Setting(not_negative)
-    bounce = Setting(not_negative)
-    friction = Setting(not_negative)
+    bounce = Setting(optional(not_negative))
+    friction = Setting(optional(not_negative))
     kinematic = Setting(lambda value, name: bool(value))
 
     def __init__(
@@ -48,9 +48,7 @@ class Body(Physical):
         velocity: Numbers = (0, 0, 0),
         kinematic: bool = False,
     ) -> None:
-        self.mass, self.kinematic = mass, kinematic
-        self.bounce = (0 if self.is_dynamic else 1) if bounce is None else bounce
-        self.friction = (0.6 if self.is_dynamic else 1) if friction is None else friction
+        self.mass, self.bounce, self.friction, self.kinematic = mass, bounce, friction, kinematic
         self.contacts = Event()
         self.solid: Solid | None = None
         self._watched = False

@@ -7,13 +7,16 @@ stairs and the noise of a scan, which would catch a capsule that was dragged alo
 from __future__ import annotations
 
 from math import ceil, cos, radians, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.component import Setting
+from engine.entity import Entity
 from engine.geometry import unit_cylinder
 from engine.maths import Array, Numbers, Vector, not_negative, positive, triple, vector
+from engine.physics.floors import FloorMap
+from engine.physics.journey import Journey
 from engine.physics.shape import Collider, Shape
 from engine.physics.solid import Group, Solid
 
@@ -25,6 +28,9 @@ TOUCH = 0.002  # metres of overlap that are let be
 SQUEEZE = 0.02  # a move that leaves more overlap than this is refused
 PUSH_DEPTH = 0.04  # how far it leans into a light body, which physics then moves out of the way
 TERMINAL_SPEED = 55
+CROUCH = 0.6  # of its height
+LONGEST_DROP = 1.2  # metres, off a guarded edge: about what it can climb back up
+NEAR_ENOUGH = 1.0  # metres between a goal and the floor that stands for it
 
 
 class Ground(NamedTuple):
@@ -60,6 +66,9 @@ class Character(Collider):
         self._support: Solid | None = None
         self._perch: Solid | None = None  # what the capsule itself rests on, with no ground in reach
         self._velocity = np.zeros(3)
+        self._journey: Journey | None = None
+        self._guarded_height: float | None = None  # of the ground that it last stood on, if that guards its edges
+        self._wants_crouch = self._crouching = False
 
     @property
     def grounded(self) -> bool:
@@ -70,9 +79,47 @@ class Character(Collider):
         """How it really moved in the last step."""
         return vector(self._velocity)
 
+    @property
+    def crouching(self) -> bool:
+        return self._crouching
+
+    @property
+    def present_height(self) -> float:
+        return max(CROUCH * self.height, self.step_height + 2 * self.radius) if self._crouching else self.height
+
+    @property
+    def travelling(self) -> bool:
+        """Whether it is on its way to the point of `walk_to`."""
+        return self._journey is not None
+
     def move(self, velocity: Numbers) -> None:
         """Walk at this velocity in the world, until the next call. Its upward part is ignored."""
         self._wish = LEVEL * triple(velocity, "velocity")
+        self._journey = None
+        self._wake()
+
+    def walk_to(self, point: Numbers, speed: float = 1.5) -> bool:
+        """Set off over the static floor to a point in the world. False, and nothing changes, if there is no way.
+
+        It stops there, at the next `move`, or when something has held it up for two seconds.
+        """
+        goal, floors = np.array(triple(point, "point"), float), self.floors()
+        route = floors.route(self.entity.world_position, goal, self.radius)
+        if route is None or np.linalg.norm((route[-1] - goal) * (1, 0.5, 1)) > NEAR_ENOUGH + floors.cell:
+            return False
+        if np.linalg.norm((route[-1] - goal) * LEVEL) < floors.cell:
+            route[-1] = goal
+        self._journey = Journey(route, positive(speed, "speed"))
+        self._wake()
+        return True
+
+    def floors(self) -> FloorMap:
+        """Where it fits, among all that is static."""
+        return self.app.physics.floors(self.height, self.step_height)
+
+    def crouch(self, down: bool = True) -> None:
+        """Duck, or stand up again as soon as there is room."""
+        self._wants_crouch = down
         self._wake()
 
     def jump(self) -> None:
@@ -80,17 +127,23 @@ class Character(Collider):
         self._jumping = True
         self._wake()
 
-    def stop_falling(self) -> None:
-        self._rise = 0.0
+    def teleport(self, point: Numbers) -> None:
+        """Put its feet at a point in the world, at rest."""
+        self.entity.world_position = point
+        self._rise, self._support, self._guarded_height, self._journey = 0.0, None, None, None
 
     def shape(self, dynamic: bool) -> Shape:
         """What light bodies, rays and triggers meet."""
-        return Shape(unit_cylinder(), (2 * self.radius, self.height, 2 * self.radius), (0, self.height / 2, 0))
+        height = self.present_height
+        return Shape(unit_cylinder(), (2 * self.radius, height, 2 * self.radius), (0, height / 2, 0))
 
     def advance(self, dt: float, own: Solid) -> None:
         """For the physics world: one fixed step."""
         gravity = -self.app.physics.gravity.y
         start = feet = np.array(self.entity.world_position)
+        if self._journey:
+            wish = self._journey.velocity(feet, dt)
+            self._wish, self._journey = (np.zeros(3), None) if wish is None else (wish, self._journey)
         velocity = self._wish
         if self._support and self._support.exists:
             velocity = velocity + self._support.carries(feet, dt) * LEVEL / dt
@@ -108,6 +161,15 @@ class Character(Collider):
             self.entity.world_position = feet
         elif self._wish.any():
             self._wake()  # whatever blocks it may be about to move
+        if self._wants_crouch != self._crouching:
+            self._change_stance(feet, own)
+
+    def _change_stance(self, feet: Array, own: Solid) -> None:
+        self._crouching = self._wants_crouch
+        if not self._crouching and self._overlap(feet, own)[0] > SQUEEZE:
+            self._crouching = True
+        else:
+            self.app.physics.reshape(self.entity)
 
     def _wake(self) -> None:
         if self.is_attached:
@@ -116,12 +178,36 @@ class Character(Collider):
     def _stride(self, start: Array, motion: Array, own: Solid) -> Array:
         """Try a move that is too short to pass through anything. If it would wedge, only rise or fall."""
         before = self._support, self._rise
-        feet = self._land(self._push_out(start + motion, own))
+        feet = self._land(self._keep_from_edge(start, self._push_out(start + motion, own)))
         depth = self._overlap(feet, own)[0]
         if depth > SQUEEZE and depth > self._overlap(start, own)[0]:
             self._support, self._rise = before
-            feet = self._land(self._push_out(start + motion * UP, own))
+            feet = self._land(self._keep_from_edge(start, self._push_out(start + motion * UP, own)))
+        if self._support:
+            self._guarded_height = feet[1] if self._support.guards_edges else None
         return feet
+
+    def _keep_from_edge(self, start: Array, feet: Array) -> Array:
+        """Slide along an edge that has no floor beyond it, as if a rail stood there."""
+        if self._guarded_height is None:
+            return feet
+        lowest = self._guarded_height - LONGEST_DROP
+
+        def footing(at: Array) -> Array:
+            rays = self._rays(at, at[1] - lowest, Group.OBSTACLE)
+            return np.array([body >= 0 and normal[1] >= cos(radians(self.max_slope)) for body, *_, normal in rays])
+
+        held = footing(feet)
+        if held.sum() > len(SOLE) / 2 or held.sum() >= (needed := footing(start).sum()):
+            return feet
+        outward = SOLE[~held].sum(axis=0)
+        along = feet - outward * max(0, (feet - start) @ outward) / max(outward @ outward, 1e-9)
+        return along if footing(along).sum() >= min(needed, len(SOLE) / 2) else start * LEVEL + feet * UP
+
+    def _rays(self, feet: Array, below: float, groups: Group) -> Any:
+        sole = feet + SOLE * self.radius
+        starts, ends = sole + UP * self.step_height, sole - UP * max(below, 0)
+        return self.app.physics.bullet.rayTestBatch(starts.tolist(), ends.tolist(), collisionFilterMask=groups)
 
     def _push_out(self, feet: Array, own: Solid) -> Array:
         was_grounded, self._perch = self.grounded, None
@@ -156,33 +242,38 @@ class Character(Collider):
 
     def _ground(self, feet: Array, below: float) -> Ground | None:
         """What the middle half of the rays agree on. A hole or a spike under one of them is ignored."""
-        physics, sole = self.app.physics, feet + SOLE * self.radius
         # It can land on a light body and stay there, but walks into one to push it.
         walks_on = Group.OBSTACLE if self._support and self._support.group & Group.OBSTACLE else ~Group.CHARACTER
-        rays = physics.bullet.rayTestBatch(
-            (sole + UP * self.step_height).tolist(),
-            (sole - UP * (self.step_height + self.radius)).tolist(),
-            collisionFilterMask=walks_on & ~Group.LEAVING,
-        )
-        hits = sorted((point[1], normal, body) for body, _, _, point, normal in rays if body >= 0)
+        rays = self._rays(feet, self.step_height + self.radius, walks_on & ~Group.LEAVING)
+        solids = self.app.physics.by_id
+        hits = sorted((point[1], normal, body) for body, _, _, point, normal in rays if body >= 0 and not self._holds(solids[body]))
         middle = hits[len(hits) // 4 : len(hits) - len(hits) // 4]
         if not middle or (height := sum(hit[0] for hit in middle) / len(middle)) < feet[1] - below - TOUCH:
             return None
         normal = sorted((hit[1] for hit in hits), key=lambda normal: normal[1])[len(hits) // 2]
-        return Ground(height, np.array(normal), physics.by_id[middle[len(middle) // 2][2]])
+        return Ground(height, np.array(normal), solids[middle[len(middle) // 2][2]])
+
+    def _holds(self, solid: Solid) -> bool:
+        """Whether the solid is its own, or a descendant's that would move away as it does."""
+        entity: Entity | None = solid.entity
+        while entity and entity is not self.entity:
+            entity = entity.parent
+        return entity is not None
 
     def _overlap(self, feet: Array, own: Solid) -> tuple[float, Array, Solid | None]:
         """The deepest thing that it is in: how deep, the way out, and whose it is."""
-        physics, radius = self.app.physics, self.radius
+        physics, radius, height = self.app.physics, self.radius, self.present_height
         bullet = physics.bullet
-        capsule = bullet.capsule(radius, max(0, self.height - self.step_height - 2 * radius))
-        centre = feet + UP * (self.height + self.step_height) / 2
+        capsule = bullet.capsule(radius, max(0, height - self.step_height - 2 * radius))
+        centre = feet + UP * (height + self.step_height) / 2
         deepest: tuple[float, Array, Solid | None] = 0, UP, None
-        for body in bullet.bodies_within(feet - LEVEL * radius, feet + LEVEL * radius + UP * self.height):
+        for body in bullet.bodies_within(feet - LEVEL * radius, feet + LEVEL * radius + UP * height):
             solid = physics.by_id[body]
+            if self._holds(solid):
+                continue
             if solid.group is Group.LIGHT:
                 points, allowed = bullet.touches(own.shapes[0], feet, (0, 0, 0, 1), body), PUSH_DEPTH
-            elif solid is not own and solid.group is not Group.LEAVING:
+            elif solid.group is not Group.LEAVING:
                 points, allowed = bullet.touches(capsule, centre, UPRIGHT, body), 0
             else:
                 continue

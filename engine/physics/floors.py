@@ -1,75 +1,126 @@
-"""Where a character can stand: the static triangles as a grid of floor cells, in as many storeys as there are."""
+"""Where a character can stand: a grid of floor cells, in as many storeys as there are."""
+
+from __future__ import annotations
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
 
 from engine.geometry import area_vectors
 from engine.maths import Array
 
+if TYPE_CHECKING:  # scipy is slow to import, so each method does that when it is first needed
+    from scipy.sparse import csr_array
+
 FINEST_CELL = 0.1  # metres; a 70 cm door is still open to a walker of 25 cm radius
+MOST_CELLS = 250_000
 LEVEL = 0.02  # metres that heights are rounded to
-FLATTEST_WALL = 0.6  # the upward part of a normal, below which a triangle is no floor
+FLATTEST_WALL = 0.5  # the upward part of a normal, below which a triangle is no floor
 X_SHIFT, Z_SHIFT = 42, 21  # a cell's key packs its x, z and height, so that a column is a sorted run
+MASK = (1 << Z_SHIFT) - 1
 NEIGHBOURS = [(1, 0), (0, 1), (1, 1), (1, -1)]
+COMFORT = 0.3  # metres that a route keeps from walls where it can, beyond what the walker needs
 
 
 class FloorMap:
-    def __init__(self, corners: Array, height: float, step_height: float, most_cells: int) -> None:
-        """`corners` is (N, 3, 3). Cells grow until the floors need no more than `most_cells`."""
+    def __init__(self, floors: Array, others: Array, cell: float, height: float, step_height: float) -> None:
+        """From points on the surfaces that face up, and on all the others, with some in each `cell` of them."""
+        self.cell, self.step_height = cell, step_height
+        self._origin = np.minimum(floors.min(axis=0, initial=np.inf), others.min(axis=0, initial=np.inf)) - 2.25 * cell
+        step = round(step_height / LEVEL)
+        floor_keys, other_keys = self._keys_of(floors), self._keys_of(others)
+        overhead = floor_keys + step + 1, floor_keys + round(height / LEVEL)
+        covered = _any_between(other_keys, *overhead) | _any_between(floor_keys, floor_keys + 1, overhead[1])
+        self._keys = floor_keys[~covered]
+        cells = np.column_stack([self._keys >> X_SHIFT, self._keys & MASK, self._keys >> Z_SHIFT & MASK])
+        self.points: Array = (cells + 0.5) * (cell, LEVEL, cell) + self._origin
+        """The middle of each floor cell."""
+
+    @classmethod
+    def of_triangles(cls, corners: Array, height: float, step_height: float) -> FloorMap:
+        """`corners` is (N, 3, 3). A large place gets larger cells."""
         normals = area_vectors(corners)
         areas = np.linalg.norm(normals, axis=1)
         is_floor = normals[:, 1] > FLATTEST_WALL * areas
-        self.cell = max(FINEST_CELL, float(np.sqrt(max(areas[is_floor].sum(), areas.sum() / 4) / most_cells)))
-        self._origin = corners.min(axis=(0, 1), initial=np.inf) - 2 * self.cell
-        self._step = round(step_height / LEVEL)
-        floors = self._keys_of(corners[is_floor])
-        solid = np.union1d(floors, self._keys_of(corners[~is_floor]))
-        covered = _any_between(solid, floors + self._step + 1, floors + round(height / LEVEL))
-        buried = _any_between(floors, floors + 1, floors + self._step)
-        self._keys = floors[~covered & ~buried]
-        columns = self._keys >> X_SHIFT, self._keys & (1 << Z_SHIFT) - 1, self._keys >> Z_SHIFT & (1 << Z_SHIFT) - 1
-        self.points: Array = (np.column_stack(columns) + 0.5) * (self.cell, LEVEL, self.cell) + self._origin
-        """The middle of each floor cell."""
+        cell = max(FINEST_CELL, float(np.sqrt(max(areas[is_floor].sum(), areas.sum() / 4) / MOST_CELLS)))
+        # Walls need fewer points: a column is blocked by any one of the many that are in it.
+        floors, others = _scatter(corners[is_floor], 0.6 * cell), _scatter(corners[~is_floor], cell)
+        return cls(floors, others, cell, height, step_height)
 
     @cached_property
     def links(self) -> csr_array:
         """The distance from each cell to each of the eight around it that is within a step."""
+        from scipy.sparse import csr_array
+
         pairs = []
-        reach = max(self._step, round(self.cell / LEVEL))  # across a large cell, a slope rises more than a step
+        reach = round(max(self.step_height, self.cell) / LEVEL)  # across a large cell, a slope rises more than a step
         for dx, dz in NEIGHBOURS:
             beside = self._keys + (dx << X_SHIFT) + (dz << Z_SHIFT)
             found = np.searchsorted(self._keys, beside - reach).clip(max=len(beside) - 1)
             linked = np.flatnonzero(np.abs(self._keys[found] - beside) <= reach)
             pairs += [(linked, found[linked]), (found[linked], linked)]
         starts, ends = np.concatenate(pairs, axis=1)
-        lengths = np.linalg.norm(self.points[starts] - self.points[ends], axis=1)
-        return csr_array(coo_array((lengths, (starts, ends)), shape=(len(self.points),) * 2))
+        spans = self.points.take(starts, axis=0) - self.points.take(ends, axis=0)
+        return csr_array((np.sqrt(np.einsum("nk,nk->n", spans, spans)), (starts, ends)), shape=(len(self.points),) * 2)
 
     @cached_property
     def clearance(self) -> Array:
         """Metres from each cell to the nearest wall or drop."""
+        from scipy.sparse.csgraph import dijkstra
+
         edge = np.flatnonzero(np.diff(self.links.indptr) < 8)
-        return np.asarray(dijkstra(self.links, indices=edge, min_only=True) + self.cell / 2)
+        return np.asarray(dijkstra(self.links, indices=edge, min_only=True) + self.cell)
+
+    def regions(self, radius: float) -> Array:
+        """For each cell, a number that it shares with those that a walker can reach from it; -1 if it is too tight."""
+        from scipy.sparse.csgraph import connected_components
+
+        numbers = np.full(len(self.points), -1)
+        if len(self.points):
+            roomy = np.flatnonzero(self.clearance >= radius)
+            numbers[roomy] = connected_components(self.links[roomy][:, roomy], directed=False)[1]
+        return numbers
 
     def main_floor(self, radius: float) -> Array:
-        """The cells of the largest connected floor. What lies over another, such as a roof, does not count."""
-        roomy = np.flatnonzero(self.clearance >= min(radius, self.clearance.max()))
-        _, regions = connected_components(self.links[roomy][:, roomy], directed=False)
-        sizes = np.bincount(regions)
-        large = np.flatnonzero(sizes[regions] >= sizes.max() / 8)
-        _, lowest = np.unique(self._keys[roomy[large]] >> Z_SHIFT, return_index=True)
-        return np.asarray(roomy[regions == np.bincount(regions[large[lowest]]).argmax()])
+        """The cells of the largest region. What lies over another large one, as a roof does, does not count."""
+        regions = self.regions(radius)
+        roomy = np.flatnonzero(regions >= 0)
+        if not len(roomy):
+            return roomy
+        sizes = np.bincount(regions[roomy])
+        large = roomy[sizes[regions[roomy]] >= sizes.max() / 8]
+        lowest = large[np.diff(self._keys[large] >> Z_SHIFT, prepend=-1) > 0]
+        return np.flatnonzero(regions == np.bincount(regions[lowest]).argmax())
 
-    def _keys_of(self, corners: Array) -> Array:
-        keys = [np.empty(0, np.int64)]
-        for start in range(0, len(corners), 100_000):
-            points = _scatter(corners[start : start + 100_000], 0.6 * self.cell) - self._origin
-            x, y, z = (points / (self.cell, LEVEL, self.cell)).astype(np.int64).T
-            keys.append(np.unique(x << X_SHIFT | z << Z_SHIFT | y))
-        return np.unique(np.concatenate(keys))
+    def nearest(self, point: Array, radius: float) -> int | None:
+        """The cell nearest to a point that has room for a walker. Another storey counts as far."""
+        roomy = np.flatnonzero(self.clearance >= radius) if len(self.points) else []
+        if not len(roomy):
+            return None
+        return int(roomy[np.linalg.norm((self.points[roomy] - point) * (1, 2, 1), axis=1).argmin()])
+
+    def route(self, start: Array, goal: Array, radius: float) -> Array | None:
+        """The cells to walk over, from the one nearest to `start` to the one nearest to `goal`."""
+        from scipy.sparse.csgraph import dijkstra
+
+        first, cell = self.nearest(start, radius), self.nearest(goal, radius)
+        if first is None or cell is None:
+            return None
+        spare, costs = self.clearance[self.links.indices] - radius, self.links.copy()
+        costs.data *= np.where(spare < 0, np.inf, 1 + 3 * (1 - spare / COMFORT).clip(0))
+        distances, before = dijkstra(costs, indices=first, return_predecessors=True)
+        if distances[cell] == np.inf:
+            return None
+        cells = [cell]
+        while cells[-1] != first:
+            cells.append(before[cells[-1]])
+        return self.points[cells[::-1]]
+
+    def _keys_of(self, points: Array) -> Array:
+        x, y, z = ((points - self._origin) / (self.cell, LEVEL, self.cell)).astype(np.int64).clip(0, MASK // 2).T
+        keys = np.sort(x << X_SHIFT | z << Z_SHIFT | y)
+        return keys[np.diff(keys, prepend=-1) > 0]
 
 
 def _any_between(keys: Array, low: Array, high: Array) -> Array:
@@ -82,10 +133,11 @@ def _scatter(corners: Array, spacing: float) -> Array:
     corners = corners[np.arange(len(corners))[:, None], (opposite[:, None] + np.arange(3)) % 3]
     sides = corners[:, 1:] - corners[:, :1]
     counts = np.ceil(np.linalg.norm(sides, axis=2) / spacing).astype(np.int64).clip(1)
-    totals = counts.prod(axis=1)
-    owner = np.repeat(np.arange(len(corners)), totals)
-    index = np.arange(len(owner)) - (np.cumsum(totals) - totals)[owner]
-    shares = (np.column_stack(np.divmod(index, counts[owner, 1])) + 0.5) / counts[owner]
-    inside = shares.sum(axis=1) <= 1 + 1e-9
-    owner, shares = owner[inside], shares[inside]
-    return np.asarray(corners[owner, 0] + np.einsum("ns,nsk->nk", shares, sides[owner]))
+    lattices = counts @ (1 << 32, 1)
+    order = np.argsort(lattices)
+    points = [np.empty((0, 3))]
+    for alike in np.split(order, np.flatnonzero(np.diff(lattices[order])) + 1) if len(order) else ():
+        across, along = counts[alike[0]]
+        shares = (np.indices((across, along)).reshape(2, -1).T + 0.5) / (across, along)
+        points.append((corners[alike, :1] + shares[shares.sum(axis=1) <= 1 + 1e-9] @ sides[alike]).reshape(-1, 3))
+    return np.concatenate(points)

@@ -16,6 +16,8 @@ class Shape:
     """Multiplies the geometry."""
     offset: Triple = (0, 0, 0)
     """Is then added to it."""
+    guards_edges: bool = False
+    """Whether a character that stands on it is kept from walking off where there is no floor."""
 
 
 class Physical(Component):
@@ -33,6 +35,13 @@ class Physical(Component):
 
 class Collider(Physical):
     """Gives its entity a shape, in place of any mesh's. Without a `Body`, the entity is static."""
+
+    def ready(self, dynamic: bool) -> bool:
+        """Whether `shape` would return at once. Until then, a window goes on drawing and physics holds still."""
+        return True
+
+    def abandon(self) -> None:
+        """The app is closing before it was ready: stop any work in the background."""
 
     def shape(self, dynamic: bool) -> Shape | None:
         """Called when physics first needs it, and again if the entity's scale or settings change."""

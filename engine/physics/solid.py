@@ -54,8 +54,10 @@ _COLLIDES_WITH = {
 class Solid:
     def __init__(self, bullet: Bullet, entity: Entity, shape: Shape, group: Group, body: Body | None) -> None:
         self.entity, self.group, self.body = entity, group, body
+        self.guards_edges = shape.guards_edges
         self._bullet = bullet
         self._driving = False
+        self.steps_to_go = 1
         self.position, self.rotation, self.stretch = self._entity_pose()
         """Of the entity's frame, when the solid was last placed. `stretch` is its scale and shear."""
         self.vertices = (shape.geometry.vertices * np.array(shape.extent) + shape.offset) @ self.stretch.T
@@ -83,27 +85,38 @@ class Solid:
         """Go to where the entity is now. False if its scale has changed, which needs a new solid."""
         self.position, self.rotation, stretch = self._entity_pose()
         self._place(self.position, self.rotation)
+        self.steps_to_go = 1
         return bool(np.abs(stretch - self.stretch).max() < 1e-6)
 
     def drive(self, dt: float, gravity: Array) -> bool:
-        """Make the next step carry it to its present pose, pushing what is in the way. False once still."""
-        (position, rotation), self._driven_from = self._driven_from, (self.position, self.rotation)
-        velocity = (self.position - position) / dt
-        turn = self.rotation * glm.inverse(rotation)
-        moving = bool(velocity.any() or rotation != self.rotation) and np.linalg.norm(velocity) < TELEPORT_SPEED
+        """Make the next step carry it towards its entity, pushing what is in the way. False once it is still."""
+        start, end = self._driven_from, self._next_pose(dt)
+        moving = end is not None
         if moving != self._driving:
-            self._driving = bool(moving)
+            self._driving = moving
             for body in self.ids:
-                self._bullet.changeDynamics(body, -1, mass=UNSTOPPABLE * self._driving)
-        if moving:
+                self._bullet.changeDynamics(body, -1, mass=UNSTOPPABLE * moving)
+        self._driven_from, self.steps_to_go = end or (self.position, self.rotation), max(1, self.steps_to_go - 1)
+        if end:
+            turn = end[1] * glm.inverse(start[1])
             turn = turn * -1 if turn.w < 0 else turn
-            velocity = (self._centre_at(self.position, self.rotation) - self._centre_at(position, rotation)) / dt
-            self._place(position, rotation)
+            velocity = (self._centre_at(*end) - self._centre_at(*start)) / dt
+            self._place(*start)
             self.set_motion(velocity - gravity * dt, tuple(glm.axis(turn) * glm.angle(turn) / dt))
         else:
             self._place(self.position, self.rotation)
             self._set_state(self._bullet.ACTIVATION_STATE_SLEEP)
-        return self._driving
+        return moving
+
+    def _next_pose(self, dt: float) -> tuple[Array, glm.dquat] | None:
+        """Where the coming step takes a driven solid. None if it is there already, or is to jump there."""
+        position, rotation = self._driven_from
+        move = (self.position - position) / self.steps_to_go
+        if np.linalg.norm(move) > TELEPORT_SPEED * dt or not (move.any() or rotation != self.rotation):
+            return None
+        if self.steps_to_go == 1:
+            return self.position, self.rotation
+        return position + move, glm.slerp(rotation, self.rotation, 1 / self.steps_to_go)
 
     def motion(self) -> tuple[Numbers, Numbers]:
         velocity, spin = self._bullet.getBaseVelocity(self.ids[0])
@@ -120,11 +133,10 @@ class Solid:
             velocity, spin = self.motion()
             centre = self._bullet.getBasePositionAndOrientation(self.ids[0])[0]
             return np.asarray((velocity + np.cross(spin, point - centre)) * dt)
-        position, rotation = self._driven_from
-        if self.group is Group.STATIC or np.linalg.norm(self.position - position) > TELEPORT_SPEED * dt:
+        if self.group is Group.STATIC or (end := self._next_pose(dt)) is None:
             return np.zeros(3)
-        turned = self.rotation * glm.inverse(rotation) * glm.dvec3(point - position)
-        return np.asarray(self.position + turned - point)
+        position, rotation = self._driven_from
+        return np.asarray(end[0] + end[1] * glm.inverse(rotation) * glm.dvec3(point - position) - point)
 
     def wake(self) -> None:
         self._set_state(self._bullet.ACTIVATION_STATE_WAKE_UP)
@@ -191,9 +203,9 @@ class Solid:
             baseOrientation=maths.xyzw(self.rotation),
             useMaximalCoordinates=not (is_surface and self.group is Group.STATIC),
         )
-        bounce, friction = (body.bounce, body.friction) if body else (1, 1)
-        if self.group is Group.CHARACTER:
-            bounce = friction = 0
+        bounce, friction = (0.0, 0.6) if dynamic else (0, 0) if self.group is Group.CHARACTER else (1, 1.0)
+        bounce = bounce if body is None or body.bounce is None else body.bounce
+        friction = friction if body is None or body.friction is None else body.friction
         settings = {"restitution": bounce, "lateralFriction": friction}
         bullet.changeDynamics(made, -1, activationState=bullet.ACTIVATION_STATE_ENABLE_SLEEPING, **settings)
         if dynamic:
@@ -203,7 +215,7 @@ class Solid:
                 ccdSweptSphereRadius=0.8 * self._core,
                 contactProcessingThreshold=0,  # or sweeping spoils the bounce
                 sleepThreshold=REST_SPEED**2,
-                angularDamping=ROLLING_DRAG * self._is_ball,
+                angularDamping=ROLLING_DRAG * (self._is_ball or bool(self.centre.any())),
             )
         else:
             bullet.changeDynamics(made, -1, mass=0, activationState=bullet.ACTIVATION_STATE_SLEEP)

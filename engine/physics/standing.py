@@ -4,29 +4,31 @@ import numpy as np
 
 from engine.maths import Array
 from engine.physics.character import UP, Character
-from engine.physics.floors import FloorMap
 
 HEADINGS = 24
-MOST_CELLS = 60_000  # a rough map will do, and takes a moment
+LEAST_FLOOR = 2.5  # square metres to move about in; the plinth of a scanned statue is no floor
 
 
 def find_standing_place(character: Character) -> tuple[Array, float] | None:
     """The most open spot of the main floor, and the yaw that faces most of that floor."""
-    physics = character.app.physics
-    floors = FloorMap(physics.static_triangles(), character.height, character.step_height, MOST_CELLS)
-    if not len(floors.points):
-        return None
+    floors = character.floors()
     cells = floors.main_floor(character.radius)
-    points, clearance = floors.points[cells], floors.clearance[cells]
+    if len(cells) * floors.cell**2 < LEAST_FLOOR:
+        return None
+    points = floors.points[cells]
     from_middle = np.linalg.norm(points - points.mean(axis=0), axis=1)
-    feet = points[np.argmax(clearance - 0.02 * from_middle)]
+    feet = points[np.argmax(floors.clearance[cells] - 0.02 * from_middle)]
+    return feet, best_view(character, feet, points)
 
+
+def best_view(character: Character, feet: Array, floor: Array) -> float:
+    """The yaw at which the most points of `floor` are in sight."""
     yaws = np.arange(HEADINGS) * 2 * np.pi / HEADINGS
     eye, directions = feet + UP * 0.9 * character.height, [(-np.sin(yaw), 0, -np.cos(yaw)) for yaw in yaws]
-    hits = [physics.raycast(eye, direction, ignore=character.entity) for direction in directions]
+    hits = [character.app.physics.raycast(eye, direction, ignore=character.entity) for direction in directions]
     sight = np.array([hit.distance if hit else np.inf for hit in hits])
-    away = points - feet
+    away = floor - feet
     sectors = np.round(np.arctan2(-away[:, 0], -away[:, 2]) / yaws[1]).astype(int) % HEADINGS
     seen = np.bincount(sectors[np.linalg.norm(away, axis=1) < sight[sectors]], minlength=HEADINGS)
     in_view = sum((3 - abs(turn)) * np.roll(seen, turn) for turn in range(-2, 3))
-    return feet, float(np.degrees(yaws[np.argmax(in_view)]))
+    return float(360 * np.argmax(in_view) / HEADINGS)

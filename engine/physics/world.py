@@ -14,6 +14,7 @@ from engine.physics.body import Body
 from engine.physics.bullet import Bullet, PhysicsError
 from engine.physics.character import Character
 from engine.physics.contacts import Contacts
+from engine.physics.floors import FloorMap
 from engine.physics.shape import Collider, Physical, Shape
 from engine.physics.solid import Group, Solid
 from engine.physics.trigger import Triggers
@@ -68,6 +69,9 @@ class Physics:
         self._gravity = vector((0, -9.81, 0))
         self._last_poses: Array = np.empty(0)
         self._still_looks = ASLEEP_AFTER
+        self._floors: dict[tuple[float, float], FloorMap] = {}
+        self.patient = True
+        """Whether to wait for colliders that are still being built. The frames of a window do not."""
 
     @cached_property
     def bullet(self) -> Bullet:
@@ -112,6 +116,13 @@ class Physics:
         self.settle()
         return np.concatenate([np.empty((0, 3, 3)), *(s.world_triangles() for s in self._roster(Group.STATIC).solids)])
 
+    def floors(self, height: float, step_height: float) -> FloorMap:
+        """Kept until something static changes."""
+        self.settle()
+        if (height, step_height) not in self._floors:
+            self._floors[height, step_height] = FloorMap.of_triangles(self.static_triangles(), height, step_height)
+        return self._floors[height, step_height]
+
     def reshape(self, entity: Entity) -> None:
         """An entity's body, collider or mesh has changed. Its solid is made anew when next needed."""
         if solid := self._by_slot.get(entity.slot):
@@ -120,22 +131,29 @@ class Physics:
             self._unbuilt[entity] = None
 
     def wake(self) -> None:
-        self._still_looks = 0
+        self._still_looks, self._last_poses = 0, NO_SLOTS
 
-    def settle(self) -> None:
-        """Give pybullet all that the program has changed."""
+    def begin_frame(self, steps: int) -> None:
+        """What the last frame's `update` moved gets there evenly, over this frame's steps."""
         self._transforms.announce()
-        while self._unbuilt:
-            entity = next(iter(self._unbuilt))
-            del self._unbuilt[entity]
-            if entity.alive:
-                self._build(entity)
+        for solid in self._driven:
+            solid.steps_to_go = max(steps, 1)
+
+    def settle(self) -> bool:
+        """Give pybullet all that the program has changed. False if a collider is not ready yet."""
+        self._transforms.announce()
+        for entity in list(self._unbuilt):
+            collider = entity.get(Collider)
+            if self.patient or not collider or collider.ready(bool(_group_of(entity) & Group.DYNAMIC)):
+                if entity.alive:
+                    self._build(entity)
+                del self._unbuilt[entity]  # only now, or Ctrl-C in a long build would lose the floor
+        return not self._unbuilt
 
     def step(self, interpolate: bool) -> None:
         """With `interpolate`, also note where things were, for frames drawn before the next step."""
-        self.settle()
         transforms = self._transforms
-        if self._still_looks >= ASLEEP_AFTER or not (self.by_id or "bullet" in vars(self)):
+        if not self.settle() or self._still_looks >= ASLEEP_AFTER or not (self.by_id or "bullet" in vars(self)):
             transforms.trail(NO_SLOTS, NO_SLOTS)
             return
         trailed = self._roster(Group.DYNAMIC | Group.CHARACTER).slots if interpolate else NO_SLOTS
@@ -150,10 +168,12 @@ class Physics:
                 self.bullet, movers.solids, starts, transforms.world_positions(movers.slots), movers.radii
             )
         for body, contact in begun:
-            if body.is_attached and contact.other.alive:
+            if body.is_attached:
                 body.contacts.emit(contact, about=contact.other, source=body.entity)
 
     def close(self) -> None:
+        for collider in filter(None, (entity.get(Collider) for entity in self._unbuilt)):
+            collider.abandon()
         if "bullet" in vars(self):
             for solid in self._roster(Group.DYNAMIC | Group.KINEMATIC | Group.STATIC).solids:
                 if solid.body:
@@ -169,7 +189,7 @@ class Physics:
                 del self._leaving[solid]
         for solid in self._roster(Group.CHARACTER).solids:
             solid.entity[Character].advance(self._dt, solid)
-        self._transforms.announce()
+        self.settle()
         self._driven = {solid: None for solid in self._driven if solid.drive(self._dt, self._gravity)}
         self.bullet.stepSimulation()
         dynamic = self._roster(Group.DYNAMIC)
@@ -216,15 +236,17 @@ class Physics:
             self._catch_up()
             solid = self._by_slot[slot]
             self.wake()
-            if solid.group is Group.STATIC:
-                self._wake_neighbours(solid)
+            if solid.group is not Group.CHARACTER:
+                self._disturb_around(solid)
             if not solid.follow_entity():
                 self.reshape(solid.entity)
             elif solid.group & Group.DRIVEN:
                 self._driven[solid] = None
+                if solid.group is Group.KINEMATIC:
+                    self._disturb_around(solid)
             else:
                 self._rosters.pop(Group.DYNAMIC, None)  # its parent may have changed
-                self._wake_neighbours(solid)
+                self._disturb_around(solid)
                 self._let_leave(solid)
 
     def _build(self, entity: Entity) -> None:
@@ -238,12 +260,12 @@ class Physics:
         self._rosters.clear()
         if body:
             body.bind(solid)
-        self._wake_neighbours(solid)
+        self._disturb_around(solid)
         self._let_leave(solid)
 
     def _remove(self, solid: Solid) -> None:
         self._catch_up()
-        self._wake_neighbours(solid)
+        self._disturb_around(solid)
         if solid.body:
             solid.body.bind(None)
         for body in solid.ids:
@@ -254,8 +276,11 @@ class Physics:
         self._leaving.pop(solid, None)
         self._rosters.clear()
 
-    def _wake_neighbours(self, solid: Solid) -> None:
+    def _disturb_around(self, solid: Solid) -> None:
+        """It has come, gone or moved."""
         self.wake()
+        if solid.group is Group.STATIC:
+            self._floors.clear()
         for body in solid.neighbours():
             if self.by_id[body].group & Group.DYNAMIC:
                 self.by_id[body].wake()

@@ -19,6 +19,7 @@ class Batch:
 
     def __init__(self, first: Drawable) -> None:
         self.geometry, self.texture, self.is_glass = first.geometry, first.texture, first.color[3] < 1
+        self.wireframe = first.wireframe
         self.stale = True
         """Whether `instances` has changed since the GPU was given it."""
         self._instances = np.zeros(1, INSTANCE)
@@ -48,14 +49,14 @@ class Batch:
 
 class MeshBatches:
     def __init__(self) -> None:
-        self._batches: dict[tuple[int, int, bool], Batch] = {}
-        self._keys: dict[Drawable, tuple[int, int, bool]] = {}
+        self._batches: dict[tuple[object, ...], Batch] = {}
+        self._keys: dict[Drawable, tuple[object, ...]] = {}
 
     def select(self, glass: bool) -> list[Batch]:
         return [batch for batch in self._batches.values() if batch.is_glass == glass]
 
     def put(self, mesh: Drawable) -> None:
-        key = id(mesh.geometry), id(mesh.texture), mesh.color[3] < 1
+        key = id(mesh.geometry), id(mesh.texture), mesh.color[3] < 1, mesh.wireframe
         if self._keys.get(mesh) != key or not mesh.visible:
             self.drop(mesh)
         if mesh.visible:

@@ -80,7 +80,9 @@ class MeshPass:
                 current = shader
             buffers = self._upload(batch)
             shader.set(picture=buffers.texture)
+            self._gpu.gl.wireframe = batch.wireframe
             buffers.array(shader).render(instances=len(batch.instances))
+        self._gpu.gl.wireframe = False
 
     def _upload(self, batch: Batch) -> _Buffers:
         if batch not in self._buffers:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from lzma import LZMAError
 from os import PathLike
 from pathlib import Path
 from zipfile import BadZipFile
@@ -14,7 +15,7 @@ from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import ply, sog, splat, streamed_sog
 from splat_plugin.formats.common import Format, Progress, Request, ScanError
 
-FORMATS = (ply.FORMAT, streamed_sog.FORMAT, sog.FORMAT, splat.FORMAT)
+FORMATS = (ply.FORMAT, splat.FORMAT, streamed_sog.FORMAT, sog.FORMAT)
 INDEX_NAMES = ("lod-meta.json", "meta.json")
 IMPOSTORS = {
     b"version https://git-lfs": "it is a Git LFS pointer, not the scan: fetch that with `git lfs pull`",
@@ -68,7 +69,7 @@ def _naming(path: str | PathLike[str]) -> Iterator[None]:
         raise ScanError(f"{path}: {error.strerror or error}{part}") from error
     except KeyError as error:
         raise ScanError(f"{path}: it lacks the entry {error}") from error
-    except (BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except (BadZipFile, zlib.error, LZMAError, EOFError, NotImplementedError) as error:
         raise ScanError(f"{path}: its ZIP archive is damaged or cut short ({error})") from error
     except (TypeError, IndexError, AttributeError, OverflowError, RecursionError, DecompressionBombError) as error:
         raise ScanError(f"{path}: it is damaged ({error})") from error

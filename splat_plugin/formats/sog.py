@@ -22,6 +22,8 @@ def read(request: Request) -> SplatCloud:
         if stream.read(2) != b"PK":
             return SplatCloud(**decode_folder(request.path), up=TRAINED_UP, copy=False)
         with ZipFile(stream) as archive:
+            if any(entry.flag_bits & 1 for entry in archive.infolist()):
+                raise ValueError("its ZIP archive is locked with a password")
             # People who zip a folder get its name in front of every file.
             names = {Path(name).name: name for name in archive.namelist()}
             columns = _decode(archive.read(names["meta.json"]), lambda name: archive.read(names[name]))

@@ -22,4 +22,4 @@ def read(request: Request) -> SplatCloud:
 
 
 # Any bytes could be such records, so this one format goes by its extension.
-FORMAT = Format("splat", lambda path, head: path.suffix.lower() == ".splat", read)
+FORMAT = Format("splat", lambda path, head: path.suffix.lower() == ".splat" and not head.startswith(b"PK\3\4"), read)

@@ -4,50 +4,61 @@ import fast_simplification
 import numpy as np
 
 from engine import Array, Geometry
-from splat_plugin.cloud import SplatCloud, sample
 from splat_plugin.formats.common import Progress
-from splat_plugin.walkable import coverage, region, surface, voxels
-from splat_plugin.walkable.coverage import Coverage
-from splat_plugin.walkable.footprints import Footprints
+from splat_plugin.walkable import coverage, holes, surface
+from splat_plugin.walkable.recipe import Recipe
+from splat_plugin.walkable.solids import Grid
 
 LEAST_OPACITY = 0.2
 SOLID = 0.1  # layers of blurred coverage; an opaque sheet gives its voxel a half, and those beside it a quarter
-LEAST_ISLAND = 0.15  # square metres of opaque surface; less, touching nothing, is a floater
-MOST_TRIANGLES, FEW_TRIANGLES = 200_000, 20_000
+MOST_TRIANGLES, FEW_TRIANGLES = 160_000, 20_000
+HULL_CORNERS = 48
 
 
-def build(cloud: SplatCloud, linear: Array, progress: Progress) -> Geometry | None:
-    """The 3 x 3 matrix `linear` takes the cloud's centres to an upright frame in metres, as the triangles are."""
-    rows = np.flatnonzero(cloud.opacities >= LEAST_OPACITY)
+def build(recipe: Recipe, progress: Progress) -> Geometry | None:
+    cloud = recipe.cloud
+    rows = np.flatnonzero((cloud.opacities >= LEAST_OPACITY) & recipe.keeps(cloud.centers))
     if not len(rows):
         return None
-    middle = np.median(sample(cloud.centers), axis=0)
-    centers = (cloud.centers.take(rows, axis=0) - middle) @ linear.T.astype(np.float32)
-    wanted, voxel = region.choose(centers, 2 * Footprints(cloud, rows, linear).areas)
-    wanted &= np.abs(centers).max(axis=1) < voxel * (voxels.MIDDLE - 2 * coverage.WIDEST)
-    progress(0.1)
-    covered = coverage.measure(centers[wanted] / voxel, Footprints(cloud, rows[wanted], linear / voxel))
-    progress(0.3)
-    solid = _without_floaters(_where(covered := covered.blurred(), covered.layers >= SOLID), voxel)
+    grid = Grid.around(cloud, rows, recipe.to_upright)
+    progress(0.15)
+    covered = grid.coverage()
+    solid = grid.without_floaters(covered.where(covered.layers >= SOLID))
     if not len(solid.keys):
         return None
-    progress(0.5)
+    progress(0.4)
+    to_cloud = np.linalg.inv(recipe.to_upright)
+    if not recipe.convex:
+        solid = solid.joined(coverage.of_sheet(holes.patches(solid, grid.voxel)), SOLID)
     vertices, triangles = surface.wrap(solid)
-    progress(0.7)
+    progress(0.6)
+    # Spreading and patching reach past the centres, so the boxes apply once more.
+    triangles = triangles[recipe.keeps(grid.to_metres(vertices) @ to_cloud.T, slack=grid.voxel)[triangles].all(axis=1)]
+    if not len(triangles):
+        return None
+    vertices, triangles = _hull(vertices[np.unique(triangles)]) if recipe.convex else _simplified(vertices, triangles)
+    progress(1)
+    return Geometry(grid.to_metres(vertices) @ (recipe.righting @ to_cloud).T, triangles)
+
+
+def _simplified(vertices: Array, triangles: Array) -> tuple[Array, Array]:
     most = min(MOST_TRIANGLES, max(FEW_TRIANGLES, len(triangles) // 5))
     if len(triangles) > most:
         vertices, triangles = fast_simplification.simplify(vertices, triangles, target_count=most)
-    progress(1)
-    return Geometry(vertices * voxel + linear @ middle, triangles)
+    return vertices, triangles
 
 
-def _where(covered: Coverage, keep: Array) -> Coverage:
-    return Coverage(covered.keys[keep], covered.sums[keep])
+def _hull(points: Array) -> tuple[Array, Array]:
+    """With few corners, and so with faces large enough to come to rest on."""
+    from scipy.spatial import ConvexHull
 
-
-def _without_floaters(solid: Coverage, voxel: float) -> Coverage:
-    if not len(solid.keys):
-        return solid
-    islands = voxels.label(solid.keys)
-    areas = np.bincount(islands, solid.layers) * voxel**2
-    return _where(solid, areas[islands] >= min(LEAST_ISLAND, areas.max()))
+    points = points[ConvexHull(points).vertices].astype(float)
+    chosen = [0]
+    while len(chosen) < min(8, len(points)):
+        chosen.append(int(np.linalg.norm(points[:, None] - points[chosen], axis=2).min(axis=1).argmax()))
+    while True:
+        hull = ConvexHull(points[chosen], qhull_options="QJ")
+        outside = (points @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
+        if len(chosen) >= HULL_CORNERS or outside.max() < 0.2:
+            return hull.points, hull.simplices
+        chosen.append(int(outside.argmax()))

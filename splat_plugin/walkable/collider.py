@@ -1,31 +1,100 @@
 """The component that makes a scan solid."""
 
-import numpy as np
+from collections.abc import Iterable
+from os import PathLike
 
-from engine import Collider, Geometry, PhysicsError, Shape
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine import Collider, Entity, Mesh, PhysicsError, Shape
+from splat_plugin.axes import righting_matrix
 from splat_plugin.component import Splats
 from splat_plugin.formats.common import Progress
+from splat_plugin.walkable.boxes import Boxes
+from splat_plugin.walkable.job import Job
+from splat_plugin.walkable.mesh_files import read_mesh
+from splat_plugin.walkable.recipe import Recipe
 
 
 class SplatCollider(Collider):
-    """Gives the entity the shape of its `Splats`. `progress` is told how far the work has come."""
+    """Gives the entity the shape of its `Splats`: their surfaces, or with a dynamic `Body`, their convex hull.
 
-    def __init__(self, progress: Progress = lambda done: None) -> None:
-        self._progress = progress
-        self._built: tuple[object, Geometry | None] | None = None
+    `crop` is a box to keep and `erase` some to leave out, each as two corners. `mesh` is a file or a `Mesh` to
+    use instead of the splats. All are in the entity's frame. With `guard_edges`, characters cannot walk off
+    where the scanned floor ends.
+    """
+
+    def __init__(
+        self,
+        crop: ArrayLike | None = None,
+        erase: Iterable[ArrayLike] = (),
+        mesh: str | PathLike[str] | Mesh | None = None,
+        guard_edges: bool = True,
+        progress: Progress = lambda done: None,
+    ) -> None:
+        self._boxes = Boxes.of(crop, erase)
+        if mesh is not None and (crop is not None or len(self._boxes.erase)):
+            raise ValueError("crop and erase apply to the splats, so they cannot go with a mesh")
+        self._mesh = None if mesh is None else mesh.geometry if isinstance(mesh, Mesh) else read_mesh(mesh)
+        self._guard_edges, self._progress = guard_edges, progress
+        self._job: Job | None = None
+        self._shape: Shape | None = None
+        self._visible = False
+        self._wires: Entity | None = None
+
+    @property
+    def visible(self) -> bool:
+        """Whether its triangles are drawn over the scan, as lines."""
+        return self._visible
+
+    @visible.setter
+    def visible(self, visible: bool) -> None:
+        self._visible = visible
+        self._show()
+
+    def ready(self, dynamic: bool) -> bool:
+        return self._mesh is not None or self._job_for(dynamic).poll()
 
     def shape(self, dynamic: bool) -> Shape | None:
-        from splat_plugin.walkable.build import build  # brings in scipy, which is slow
+        geometry, offset = self._mesh, np.zeros(3)
+        if geometry is None:
+            job = self._job_for(dynamic)
+            geometry, offset = job.result(), job.recipe.offset
+        self._shape = Shape(geometry, offset=tuple(offset), guards_edges=self._guard_edges) if geometry else None
+        self._show()
+        return self._shape
 
-        splats = self.entity.get(Splats)
+    def detached(self) -> None:
+        super().detached()
+        self.abandon()
+        self._shape = None
+        self._show()
+
+    def abandon(self) -> None:
+        if self._job:
+            self._job.cancel()
+        self._job = None
+
+    def _job_for(self, dynamic: bool) -> Job:
+        splats, entity = self.entity.get(Splats), self.entity
         if splats is None:
-            raise PhysicsError(f"the SplatCollider of {self.entity!r} has no Splats beside it")
-        # Built in metres, since that is what the sizes of doors and floaters are known in.
-        scale = np.maximum(self.entity.world_scale.round(6), 1e-6)
-        matrix = scale[:, None] * splats.righting[:3, :3]
-        offset = splats.righting[:3, :3] @ splats.cloud.origin
-        key = splats.cloud, matrix.tobytes()
-        if self._built is None or self._built[0] != key:
-            self._built = key, build(splats.cloud, matrix, self._progress)
-        geometry = self._built[1]
-        return Shape(geometry, tuple(1 / scale), tuple(offset)) if geometry else None
+            raise PhysicsError(f"the SplatCollider of {entity!r} has no Splats beside it")
+        # Of the entity's turn, only its tilt matters, and to a hull not even that.
+        world_up = (0, 1, 0) if dynamic else np.array([entity.right.y, entity.up.y, -entity.forward.y])
+        scale = np.copysign(np.maximum(entity.world_scale, 1e-6), entity.scale)
+        righting = splats.righting[:3, :3]
+        to_upright = righting_matrix(world_up)[:3, :3] @ (scale[:, None] * righting)
+        recipe = Recipe(splats.cloud, righting, to_upright, self._boxes, dynamic)
+        if self._job is None or (self._job.recipe.cloud, self._job.recipe.settings) != (recipe.cloud, recipe.settings):
+            self.abandon()
+            self._job = Job(recipe, self._progress)
+        return self._job
+
+    def _show(self) -> None:
+        if self._wires:
+            self._wires.destroy()
+            self._wires = None
+        if self._visible and self._shape:
+            lines = Mesh(self._shape.geometry.vertices, self._shape.geometry.triangles, "springgreen", unlit=True)
+            lines.wireframe = True
+            self._wires = self.app.scene.spawn(lines, name="collider", parent=self.entity, position=self._shape.offset)

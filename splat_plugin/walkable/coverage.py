@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from engine import Array
-from splat_plugin.walkable import voxels
+from splat_plugin import voxels
 from splat_plugin.walkable.footprints import Footprints
 
 DISC_SIGMAS = 2.2
@@ -27,6 +27,13 @@ class Coverage:
     @property
     def layers(self) -> Array:
         return self.sums[:, 0]
+
+    def where(self, keep: Array) -> "Coverage":
+        return Coverage(self.keys[keep], self.sums[keep])
+
+    def joined(self, other: "Coverage", least: float) -> "Coverage":
+        """With the voxels of another that have at least that many layers."""
+        return _merged([self, other.where(other.layers >= least)])
 
     def blurred(self) -> "Coverage":
         """Spread into the neighbours, by weights of 1, 2 and 1. More than an opaque layer counts as one."""
@@ -55,6 +62,11 @@ def measure(centers: Array, footprints: Footprints) -> Coverage:
     room = np.minimum(ROOM * crowd, WIDEST)
     large, room = large[room > LEAST_SPREAD], room[room > LEAST_SPREAD]
     return _merged([points, *_discs(centers[large], footprints.axes(large), footprints.opacities[large], room)])
+
+
+def of_sheet(points: Array) -> Coverage:
+    """The blurred coverage of an opaque sheet, from a point in each of its voxels."""
+    return _binned(points, np.ones(len(points), np.float32)).blurred()
 
 
 def _merged(parts: Iterable[Coverage]) -> Coverage:

@@ -15,8 +15,8 @@ class Footprints:
         self.widths = np.maximum(x + y + z - longest - shortest, 0)
         """The middle one of the three standard deviations."""
         self.areas = 2 * np.pi * longest * self.widths
-        # A thick splat is haze: what it hides is spread along the line of sight.
-        self.opacities = np.minimum(cloud.opacities[rows], 1) / np.maximum(1, shortest)
+        # Faint splats hover in front of surfaces, so they count for less. A thick splat is haze.
+        self.opacities = np.minimum(cloud.opacities[rows], 1) ** 2 / np.maximum(1, shortest)
         self.layers = self.opacities * np.minimum(self.areas, 1)
         """How much of one unit square it covers."""
 

@@ -7,10 +7,12 @@ the area, so when the whole is too much, the backdrop is left out before the vox
 import numpy as np
 
 from engine import Array
-from splat_plugin.walkable import voxels
+from splat_plugin import voxels
+from splat_plugin.cloud import sample
 
 FINEST_VOXEL = 0.05
 MOST_VOXELS = 300_000  # of surface; the time and memory of a build follow from this
+FEWEST_ACROSS = 50  # voxels, for a small object
 BLOCK = 1.5  # metres
 FULLEST_BLOCK = 1.5 * BLOCK**2  # square metres of surface in one
 BACKDROP = 0.08  # of the density that a typical splat is surrounded by
@@ -20,7 +22,10 @@ def choose(centers: Array, areas: Array) -> tuple[Array, float]:
     """Which splats to use, and the size of a voxel. `centers` are metres from the middle of the scan."""
     cells = np.floor(centers / BLOCK).clip(2 - voxels.MIDDLE, voxels.MIDDLE - 2).astype(np.int64)
     keys, block_of, counts = np.unique(voxels.keys_of(cells), return_inverse=True, return_counts=True)
-    surface = np.minimum(np.bincount(block_of, areas), FULLEST_BLOCK)
+    fullest = np.full(len(keys), FULLEST_BLOCK)
+    large = np.flatnonzero(areas > FULLEST_BLOCK)
+    np.maximum.at(fullest, block_of[large], areas[large])
+    surface = np.minimum(np.bincount(block_of, areas), fullest)
     density = counts.astype(float)
     for step in voxels.STEPS:  # a plain floor under a detailed room is no backdrop
         density = np.append(density, 0)[[voxels.find(keys, keys + offset) for offset in (-step, 0, step)]].sum(axis=0)
@@ -28,4 +33,6 @@ def choose(centers: Array, areas: Array) -> tuple[Array, float]:
     typical = density[densest_first[np.searchsorted(np.cumsum(counts[densest_first]), len(centers) / 2)]]
     wanted = density >= BACKDROP * typical
     wanted[densest_first] |= np.cumsum(surface[densest_first]) <= MOST_VOXELS * FINEST_VOXEL**2
-    return wanted[block_of], max(FINEST_VOXEL, float(np.sqrt(surface[wanted].sum() / MOST_VOXELS)))
+    size = 2 * float(np.percentile(np.linalg.norm(sample(centers), axis=1), 95) + np.sqrt(np.median(sample(areas))))
+    finest = min(FINEST_VOXEL, max(size / FEWEST_ACROSS, 1e-6))
+    return wanted[block_of], max(finest, float(np.sqrt(surface[wanted].sum() / MOST_VOXELS)))

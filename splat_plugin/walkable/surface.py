@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from engine import Array
-from splat_plugin.walkable import voxels
+from splat_plugin import voxels
 from splat_plugin.walkable.coverage import Coverage
 
 SKIN = 0.15  # voxels left between the splats and the triangles, so that the two sides of a sheet never cross

@@ -3,17 +3,17 @@
 import mmap
 import os
 import pickle
-import subprocess
 import sys
 import tempfile
 import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO, Any, cast
+from typing import IO
 
 import numpy as np
 
 from engine import Array
+from splat_plugin.child import Child
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import CHUNK
 from splat_plugin.routes.worker import sorter
@@ -62,7 +62,7 @@ class Worker:
 
     @property
     def pid(self) -> int:
-        return self._process.pid
+        return self._child.process.pid
 
     @property
     def busy(self) -> bool:
@@ -72,11 +72,10 @@ class Worker:
         self._task = draw_list, job
         known, self._known_version = self._known_version == draw_list.version, draw_list.version
         chunks = None if known else (draw_list.chunks, draw_list.bounds, draw_list.owners)
-        jobs, replies = cast("IO[bytes]", self._process.stdin), cast("IO[bytes]", self._process.stdout)
         with suppress(OSError):  # if it is dead, there will be no reply either
-            pickle.dump((chunks, tuple(job)), jobs)
-            jobs.flush()
-        self._reply: Future[tuple[int, float]] = self._listener.submit(pickle.load, replies)
+            pickle.dump((chunks, tuple(job)), self._child.jobs)
+            self._child.jobs.flush()
+        self._reply: Future[tuple[int, float]] = self._listener.submit(pickle.load, self._child.replies)
 
     def result(self, wait: bool) -> tuple[int, float] | None:
         """How many ids are in `order`, and the seconds that they took. A dead worker is replaced."""
@@ -92,37 +91,26 @@ class Worker:
         return None
 
     def close(self) -> None:
-        self._stop()
+        self._child.stop()
         self._listener.shutdown()
         for shared in self.spheres, self.order:
             shared.close()
             shared.array = shared.array[:0].copy()
 
+    def replace(self) -> None:
+        """Start afresh, dropping any job."""
+        self._child.stop()
+        self._start()
+
     def _restart(self) -> None:
-        self._stop()
+        dead = self._child.process
+        self.replace()
         self._restarts += 1
         if self._restarts > MOST_RESTARTS:
-            raise WorkerError(f"the process that sorts splats keeps dying (exit status {self._process.returncode})")
-        self._start()
+            raise WorkerError(f"the process that sorts splats keeps dying (exit status {dead.returncode})")
         self.submit(*self._task)
 
     def _start(self) -> None:
         shared = self.spheres, self.order
-        # Apart from the terminal, so that Ctrl-C reaches only the game.
-        options: dict[str, Any] = {"pass_fds": [one.descriptor for one in shared], "start_new_session": True}
-        if sys.platform == "win32":
-            options = {"creationflags": subprocess.CREATE_NO_WINDOW}
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", sorter.__file__, *(one.name for one in shared)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
-            **options,
-        )
-        self._stop = weakref.finalize(self, _end, self._process)
+        self._child = Child([sorter.__file__, *(one.name for one in shared)], [one.descriptor for one in shared])
         self._known_version = None
-
-
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError), process:
-        process.kill()

@@ -1,6 +1,6 @@
 """The worker route: another process sorts, and the order goes up to the GPU as a texture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import moderngl
 import numpy as np
@@ -35,6 +35,7 @@ class Order:
     draw_list: DrawList
     job: Job
     count: int = 0
+    wanted: bool = True
 
 
 class WorkerRoute:
@@ -55,6 +56,14 @@ class WorkerRoute:
         return self._store
 
     def prepare(self, view: View, draw_list: DrawList, quality: Quality) -> bool:
+        try:
+            return self._find_order(view, draw_list, quality)
+        except BaseException:  # after Ctrl-C in a notebook, the next reply might be to another job
+            self._orders, self._ordered = {}, None
+            self.worker.replace()
+            raise
+
+    def _find_order(self, view: View, draw_list: DrawList, quality: Quality) -> bool:
         may_lag = view.live and quality.may_lag
         wanted = Job(draw_list.to_view(view, is_current=True), margin.planes_of(view), np.zeros((1, 2)))
         self._collect(view.gpu, wait=False)
@@ -84,9 +93,9 @@ class WorkerRoute:
 
     def rest(self) -> None:
         """There is nothing to draw. Forget the orders, so that none comes back and their pages are freed."""
+        self._orders, self.stats.drawn = {}, 0
         if self._ordered:
-            self.worker.result(wait=True)
-        self._orders, self._ordered, self.stats.drawn = {}, None, 0
+            self._ordered = replace(self._ordered, wanted=False)
 
     def close(self) -> None:
         self.worker.close()
@@ -101,6 +110,9 @@ class WorkerRoute:
     def _collect(self, gpu: Gpu, wait: bool) -> None:
         order = self._ordered
         if order is None or (result := self.worker.result(wait)) is None:
+            return
+        if not order.wanted:
+            self._ordered = None
             return
         count, seconds = result
         rows = count // ORDER_WIDTH + 1

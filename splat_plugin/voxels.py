@@ -34,6 +34,13 @@ def find(keys: Array, wanted: Array) -> Array:
     return np.where(keys[rows] == wanted, rows, -1)
 
 
+def dilated(keys: Array) -> Array:
+    for step in STEPS:
+        keys = np.sort(np.concatenate([keys - step, keys, keys + step]), kind="stable")
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+    return keys
+
+
 def label(keys: Array) -> Array:
     """For each voxel, the number of the island of face neighbours that it is in."""
     from scipy.sparse import coo_array

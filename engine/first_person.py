@@ -1,0 +1,123 @@
+"""The player: keys, mouse and camera on a `Character`."""
+
+from math import exp
+
+import numpy as np
+
+from engine.controls import paced, turn, walk_direction
+from engine.entity import Entity
+from engine.maths import Array, positive
+from engine.mesh import Box
+from engine.physics.body import Body
+from engine.physics.character import LEVEL, Character
+from engine.physics.standing import find_standing_place
+from engine.script import Script
+
+EYE_HEIGHT = 0.94  # of a character's height
+EYE_RATE = 14  # per second: how quickly the eye follows the feet up a step
+CROUCHED_PACE = 0.5
+LONGEST_FALL = 25  # metres below where it last stood, with nothing under it
+GROUND_SIZE = 200
+CONTROLS = {"Esc": "free the mouse", "C": "crouch", "Space": "jump", "Shift": "run", "W A S D": "walk"}
+
+
+class FirstPerson(Script):
+    """Walks its entity's `Character`, which it adds if there is none, and carries `app.camera`."""
+
+    def __init__(self, speed: float = 2.5) -> None:
+        self.speed = positive(speed, "speed")
+        self._steering = self._lost = False
+        self._last_height = self._stood_height = 0.0
+        self._home: Array | None = None
+        self._ground: Entity | None = None
+
+    def find_place(self) -> None:
+        """Go to the most open spot of the largest floor, as soon as all colliders are built."""
+        self._lost = True
+
+    def respawn(self) -> None:
+        """Go back to where it first stood."""
+        if self._home is None:
+            self.find_place()
+        else:
+            self.entity[Character].teleport(self._home)
+
+    def attached(self) -> None:
+        super().attached()
+        if Character not in self.entity:
+            self.entity.add(Character())
+        self._eye = self.app.camera
+        self._eye.parent, self._eye.rotation = self.entity, (0, 0, 0, 1)
+        self._eye.position = (0, EYE_HEIGHT * self.entity[Character].height, 0)
+        self.app.input.mouse_captured = True
+        self.app.hud.controls |= CONTROLS
+
+    def detached(self) -> None:
+        super().detached()
+        if self._steering and (character := self.entity.get(Character)):
+            character.move((0, 0, 0))
+        if self._eye.parent in (self.entity, None):  # and not taken over by another player
+            self.app.input.mouse_captured = False
+
+    def start(self) -> None:
+        self._lost |= not self.entity.placed
+        self._stood_height = self.entity.world_position.y
+
+    def fixed_update(self, dt: float) -> None:
+        input, character = self.app.input, self.entity[Character]
+        if self._lost and self.app.physics.settle():
+            self._stand(character)
+        self._watch_for_falls(character)
+        speed = self.speed * (CROUCHED_PACE if character.crouching else 1)
+        velocity = paced(input, walk_direction(input, self.entity) * LEVEL, speed)
+        if velocity.any() or self._steering:  # with no key down, other scripts may move it
+            character.move(velocity)
+            self._steering = bool(velocity.any())
+
+    def update(self, dt: float) -> None:
+        input, character = self.app.input, self.entity[Character]
+        if input.mouse_captured:
+            turn(input, self.entity, self._eye)
+        if input.pressed("jump"):
+            character.jump()
+        if input.pressed("crouch") or input.released("crouch"):
+            character.crouch(input.held("crouch"))
+        self._ease_eye(character, dt)
+
+    def _ease_eye(self, character: Character, dt: float) -> None:
+        """Feet take a step at once; the eye stays where it was, and catches up."""
+        height, eye = self.entity.position.y, self._eye.position.y
+        rest, stepped = EYE_HEIGHT * character.present_height, height - self._last_height
+        self._last_height = height
+        lag = eye - rest - (stepped if character.grounded and abs(stepped) <= character.step_height else 0)
+        if lag or eye != rest:
+            self._eye.position = (0, rest + (lag * exp(-EYE_RATE * dt) if abs(lag) > 1e-3 else 0), 0)
+
+    def _watch_for_falls(self, character: Character) -> None:
+        feet = self.entity.world_position
+        if character.grounded:
+            self._stood_height = feet.y
+            self._home = feet if self._home is None else self._home
+        elif feet.y < self._stood_height - LONGEST_FALL and not self.app.physics.raycast(feet, (0, -1, 0), ignore=self.entity):
+            self.respawn()
+
+    def _stand(self, character: Character) -> None:
+        if self._ground:
+            self._ground.destroy()
+        feet, self.entity.yaw = find_standing_place(character) or self._lay_ground()
+        character.teleport(feet)
+        self._lost, self._home, self._stood_height = False, None, feet[1]
+
+    def _lay_ground(self) -> tuple[Array, float]:
+        """There is no floor, as around a scanned object. Make one, and stand back to look at what there is."""
+        corners = self.app.physics.static_triangles().reshape(-1, 3)
+        low, high = (corners.min(axis=0), corners.max(axis=0)) if len(corners) else np.zeros((2, 3))
+        under, size = np.array([(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2]), float((high - low).max())
+        slab = Box((GROUND_SIZE + size, 1, GROUND_SIZE + size), "#55585c")
+        slab.visible = bool(len(corners))
+        self._ground = self.app.scene.spawn(slab, Body(mass=0), name="ground", position=under - (0, 0.5, 0))
+        if not len(corners):
+            return under, 0
+        feet = under + np.array([0, 0, (high[2] - low[2]) / 2 + max(size, 1.2)])
+        self._eye.pitch = np.degrees(np.arctan2((high[1] - low[1]) / 2 - self._eye.position.y, feet[2] - under[2]))
+        return feet, 0
