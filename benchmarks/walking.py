@@ -37,7 +37,9 @@ def _place(options: Namespace, name: str, level: int) -> Iterator[tuple[App, lis
     with App([SplatPlugin()], headless=True) as app:
         splats = Splats(options.scans / name, up="auto", level=level)
         app.scene.spawn(splats, SplatCollider())
-        paths, blocked = ([transform_points(splats.matrix, np.array(one)) for one in walks[key]] for key in ("paths", "blocked"))
+        paths, blocked = (
+            [transform_points(splats.matrix, np.array(one)) for one in walks[key]] for key in ("paths", "blocked")
+        )
         yield app, paths, blocked
 
 
@@ -64,9 +66,13 @@ def paths(options: Namespace, scratch: Path) -> Iterator[Row]:
                 for start, end in [*blocked, *(pair[::-1] for pair in blocked)]:
                     walker[Character].teleport(start + np.array([0, 0.1, 0]))
                     crossed += _walk(app, walker, end)
-            figures = f"{sum(reached)} of {len(reached)} points, both ways; {crossed} of {2 * len(blocked)} walls crossed"
+            figures = (
+                f"{sum(reached)} of {len(reached)} points, both ways; {crossed} of {2 * len(blocked)} walls crossed"
+            )
             met = all(reached) and not crossed and max(errors) <= 0.1
-            yield Row(f"paths, {name} level {level}", figures, f"feet within {100 * max(errors):.1f} cm", "all; 10 cm", met)
+            yield Row(
+                f"paths, {name} level {level}", figures, f"feet within {100 * max(errors):.1f} cm", "all; 10 cm", met
+            )
 
 
 def find_ups(options: Namespace, scratch: Path) -> Iterator[Row]:
@@ -76,11 +82,19 @@ def find_ups(options: Namespace, scratch: Path) -> Iterator[Row]:
         for seed in range(100, 120):
             turn = Rotation.random(rng=seed)
             rotations = (turn * Rotation.from_quat(cloud.rotations.copy())).as_quat()
-            turned = SplatCloud(turn.apply(cloud.centers.copy()), cloud.scales, rotations, cloud.opacities, cloud.colors, up="-y")
+            turned = SplatCloud(
+                turn.apply(cloud.centers.copy()), cloud.scales, rotations, cloud.opacities, cloud.colors, up="-y"
+            )
             errors.append(np.degrees(np.arccos(min(1, find_up(turned) @ turn.apply(up)))))
         good = sum(error <= 3 for error in errors)
         met = good >= 19 and max(errors) < 90
-        yield Row(f"up, {name}", f"{good} of 20 rotations within 3 degrees", f"worst {max(errors):.1f} degrees", "19 of 20", met)
+        yield Row(
+            f"up, {name}",
+            f"{good} of 20 rotations within 3 degrees",
+            f"worst {max(errors):.1f} degrees",
+            "19 of 20",
+            met,
+        )
 
 
 def balls(options: Namespace, scratch: Path) -> Iterator[Row]:
@@ -107,11 +121,17 @@ def balls(options: Namespace, scratch: Path) -> Iterator[Row]:
                 passed |= bool(hit or beyond or ball.position.y < near[1] - 0.3)
             through += passed
             ball.destroy()
-    yield Row("balls at 5 to 30 m/s, showroom", "100 at the floor, 100 at walls", f"{through} passed through", "none", not through)
+    yield Row(
+        "balls at 5 to 30 m/s, showroom",
+        "100 at the floor, 100 at walls",
+        f"{through} passed through",
+        "none",
+        not through,
+    )
 
 
 def wander(options: Namespace, scratch: Path) -> Iterator[Row]:
-    """A new heading every few seconds, sometimes running or jumping. Stuck is no way to move half a metre."""
+    """A new heading every few seconds, sometimes running or jumping. Stuck is no way to walk or jump half a metre."""
     for name, level in PLACES.items():
         random = np.random.default_rng(0)
         with _place(options, name, level) as (app, _, _):
@@ -120,21 +140,35 @@ def wander(options: Namespace, scratch: Path) -> Iterator[Row]:
             player.remove(FirstPerson)  # which would bring it back from a fall
             character, home, stuck, lowest, walked = player[Character], player.position, 0, 0.0, 0.0
 
-            def go(angle: float, speed: float, seconds: float) -> float:
+            def go(angle: float, speed: float, seconds: float, jump: bool) -> float:
+                if jump:
+                    character.jump()  # noqa: B023
                 before = player.position  # noqa: B023
                 character.move(speed * np.array([np.cos(angle), 0, np.sin(angle)]))  # noqa: B023
                 app.step(seconds)
                 return float(np.linalg.norm((player.position - before) * LEVEL))  # noqa: B023
 
             while app.time < 600:
-                if random.random() < 0.2:
-                    character.jump()
-                walked += (moved := go(random.uniform(0, 2 * np.pi), random.choice([1.4, 2.5, 5]), random.uniform(1, 4)))
+                walked += (
+                    moved := go(
+                        random.uniform(0, 2 * np.pi),
+                        random.choice([1.4, 2.5, 5]),
+                        random.uniform(1, 4),
+                        random.random() < 0.2,
+                    )
+                )
                 if moved < 0.1:
-                    stuck += not any(go(angle, 2.5, 0.6) > 0.5 for angle in np.arange(16) * 3 * np.pi / 8)
+                    ways = [(angle, jump) for jump in (False, True) for angle in np.arange(16) * 3 * np.pi / 8]
+                    stuck += not any(go(angle, 2.5, 0.6, jump) > 0.5 for angle, jump in ways)
                 lowest = min(lowest, player.position.y - home.y)
         figures = f"{walked:,.0f} m walked; lowest {-lowest:.1f} m below the start"
-        yield Row(f"ten minutes at random, {name}", figures, f"stuck {stuck} times", "never out, never stuck", not stuck and lowest > -3)
+        yield Row(
+            f"ten minutes at random, {name}",
+            figures,
+            f"stuck {stuck} times",
+            "never out, never stuck",
+            not stuck and lowest > -3,
+        )
 
 
 def collider_cost(options: Namespace, scratch: Path) -> Iterator[Row]:
@@ -142,5 +176,17 @@ def collider_cost(options: Namespace, scratch: Path) -> Iterator[Row]:
     built, cached = last_json(*command), last_json(*command)
     seconds, gigabytes = built["s"], built["kb"] / 1e6
     what = f"collider, showroom level 1, {os.cpu_count()} cores"
-    yield Row(what, f"{gigabytes:.2f} GB at the peak, with the scan", f"{seconds:.1f} s", "about 10 s, 2 GB", seconds < 11 and gigabytes < 2)
-    yield Row("the same, from the cache", f"{cached['s']:.2f} s", f"{cached['s'] / seconds:.2f} of that", "0.2", cached["s"] <= seconds / 5)
+    yield Row(
+        what,
+        f"{gigabytes:.2f} GB at the peak, with the scan",
+        f"{seconds:.1f} s",
+        "about 10 s, 2 GB",
+        seconds < 11 and gigabytes < 2,
+    )
+    yield Row(
+        "the same, from the cache",
+        f"{cached['s']:.2f} s",
+        f"{cached['s'] / seconds:.2f} of that",
+        "0.2",
+        cached["s"] <= seconds / 5,
+    )

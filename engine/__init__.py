@@ -13,8 +13,8 @@ from engine.physics.body import Body, Contact
 from engine.physics.bullet import PhysicsError
 from engine.physics.character import Character
 from engine.physics.floors import FloorMap
-from engine.physics.standing import best_view
 from engine.physics.shape import Collider, Shape
+from engine.physics.standing import best_view
 from engine.physics.trigger import Trigger
 from engine.physics.world import Hit
 from engine.plugin import Plugin
@@ -41,7 +41,6 @@ __all__ = [
     "FirstPerson",
     "FloorMap",
     "Fly",
-    "best_view",
     "Frame",
     "Geometry",
     "Gpu",
@@ -62,6 +61,7 @@ __all__ = [
     "Sphere",
     "Trigger",
     "View",
+    "best_view",
     "polar_factor",
     "rotation_matrices",
     "transform_points",

@@ -9,7 +9,8 @@ from engine.entity import Entity
 from engine.maths import Array, positive
 from engine.mesh import Box
 from engine.physics.body import Body
-from engine.physics.character import LEVEL, Character
+from engine.physics.character import Character
+from engine.physics.footing import LEVEL
 from engine.physics.standing import find_standing_place
 from engine.script import Script
 
@@ -26,14 +27,18 @@ class FirstPerson(Script):
 
     def __init__(self, speed: float = 2.5) -> None:
         self.speed = positive(speed, "speed")
-        self._steering = self._lost = False
+        self._steering = self._lost = self._may_stay = False
         self._last_height = self._stood_height = 0.0
         self._home: Array | None = None
         self._ground: Entity | None = None
 
-    def find_place(self) -> None:
-        """Go to the most open spot of the largest floor, as soon as all colliders are built."""
-        self._lost = True
+    def find_place(self, keep_if_standing: bool = False) -> None:
+        """Go to the most open spot of the largest floor, as soon as all colliders are built.
+
+        With `keep_if_standing`, it stays if there is floor under its feet by then.
+        """
+        self._may_stay = keep_if_standing and (self._may_stay or not self._lost)
+        self._lost, self._home = True, None
 
     def respawn(self) -> None:
         """Go back to where it first stood."""
@@ -98,13 +103,19 @@ class FirstPerson(Script):
         if character.grounded:
             self._stood_height = feet.y
             self._home = feet if self._home is None else self._home
-        elif feet.y < self._stood_height - LONGEST_FALL and not self.app.physics.raycast(feet, (0, -1, 0), ignore=self.entity):
+        elif feet.y < self._stood_height - LONGEST_FALL and not self.app.physics.raycast(
+            feet, (0, -1, 0), ignore=self.entity
+        ):
             self.respawn()
 
     def _stand(self, character: Character) -> None:
         if self._ground:
             self._ground.destroy()
-        feet, self.entity.yaw = find_standing_place(character) or self._lay_ground()
+        waist = self.entity.world_position + np.array([0, character.height / 2, 0])
+        if self._may_stay and (hit := self.app.physics.raycast(waist, (0, -1, 0), character.height, self.entity)):
+            feet: Array = hit.point
+        else:
+            feet, self.entity.yaw = find_standing_place(character) or self._lay_ground()
         character.teleport(feet)
         self._lost, self._home, self._stood_height = False, None, feet[1]
 

@@ -7,10 +7,9 @@ import time
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from scipy.special import sph_harm_y
 
-from engine import Body, Box, Camera
-from splat_plugin import SplatCloud
+from engine import Body, Box, Camera, Character
+from splat_plugin import SplatCloud, sh
 
 
 def psnr(first, second):
@@ -42,14 +41,14 @@ def start_script(folder, source, **options):
 
 def random_cloud(count=400, seed=0, degree=0, size=0.12):
     random = np.random.default_rng(seed)
-    sh = random.normal(size=(count, (degree + 1) ** 2, 3))
-    sh[:, 1:] *= 0.3
+    terms = random.normal(size=(count, (degree + 1) ** 2, 3))
+    terms[:, 1:] *= 0.3
     return SplatCloud(
         random.uniform(-1, 1, (count, 3)),
         size * random.uniform(0.1, 1, (count, 3)),
         random.normal(size=(count, 4)),
         random.uniform(0.05, 1, count),
-        sh=sh,
+        sh=terms,
     )
 
 
@@ -78,17 +77,6 @@ def merged(*clouds):
     return SplatCloud(**{name: np.concatenate([columns(c)[name] for c in clouds]) for name in columns(clouds[0])})
 
 
-def sh_basis(directions, degree):
-    """The trainers' real harmonics, from scipy's complex ones."""
-    polar, azimuth = np.arccos(directions[:, 2].clip(-1, 1)), np.arctan2(directions[:, 1], directions[:, 0])
-    terms = []
-    for band in range(degree + 1):
-        for order in range(-band, band + 1):
-            value = sph_harm_y(band, abs(order), polar, azimuth)
-            terms.append((value.imag if order < 0 else value.real) * (np.sqrt(2) if order else 1))
-    return np.column_stack(terms)
-
-
 def by_contract(app, *all_splats, size=None):
     """The RGB and depth that the app's camera should see of some `Splats` components, on black."""
     (width, height), lens = size or app.display.size, app.camera[Camera]
@@ -99,7 +87,7 @@ def by_contract(app, *all_splats, size=None):
         axes = to_view[:3, :3] @ (Rotation.from_quat(cloud.rotations.copy()).as_matrix() * cloud.scales[:, None])
         left, _, right = np.linalg.svd(to_view[:3, :3])
         rays = np.tile([0.0, 0, -1], (len(seen), 1)) if lens.ortho_height else seen
-        basis = sh_basis(rays / np.linalg.norm(rays, axis=1, keepdims=True) @ left @ right, cloud.sh_degree)
+        basis = sh.basis(rays / np.linalg.norm(rays, axis=1, keepdims=True) @ left @ right, cloud.sh_degree)
         rows += zip(seen, axes, cloud.opacities, (0.5 + np.einsum("nk,nkc->nc", basis, cloud.sh)).clip(0), strict=True)
 
     pixels = np.stack(np.meshgrid(np.arange(width) + 0.5 - width / 2, height / 2 - 0.5 - np.arange(height)), -1)
@@ -145,3 +133,16 @@ def write_ply(path, table, encoding="binary_little_endian", newline="\n", header
     text = "".join(" ".join(map(repr, row)) + newline for row in rows.tolist()).encode() if encoding == "ascii" else b""
     path.write_bytes(newline.join(lines).encode() + body + (text or rows.tobytes()))
     return path
+
+
+def walk_along(app, points):
+    """Where a walker is as it gives up on each point after the first."""
+    walker, reached = app.scene.spawn(Character(), position=points[0]), []
+    for point in np.array(points[1:], float):
+        for _ in range(int(40 * np.linalg.norm(point - walker.position)) + 20):
+            ahead = (point - walker.position) * (1, 0, 1)
+            walker[Character].move(ahead / max(np.linalg.norm(ahead), 0.1) * 2)
+            app.step()
+        reached.append(walker.position)
+    walker.destroy()
+    return np.array(reached)

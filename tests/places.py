@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from splat_plugin import SplatCloud
 
 X, Y, Z = np.eye(3)
-HEIGHT, RISE, TREAD, DOOR = 2.6, 0.18, 0.28, 0.7
+HEIGHT, RISE, TREAD, DOOR = 2.7, 0.18, 0.28, 0.7
 
 
 def face(corner, u, v, spacing=0.05, keep=lambda points: np.ones(len(points), bool)):

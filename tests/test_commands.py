@@ -65,9 +65,9 @@ def test_with_no_display_the_walk_is_a_tour_that_overwrites_nothing(tmp_path, mo
     (tmp_path / "tour").mkdir()
     assert main(["walk", "--up", "-y", "--size", "64", "36"]) == 0
     assert str(tmp_path / "tour-1") in capsys.readouterr().out
-    pictures = np.array([Image.open(path).convert("RGB") for path in (tmp_path / "tour-1").iterdir()])
+    pictures = np.array([Image.open(path).convert("RGB") for path in (tmp_path / "tour-1").glob("?.png")])
     blueness = pictures.mean(axis=(0, 2)) @ (-1, 0, 1)
-    assert len(pictures) == 6 and blueness[0] > 0 > blueness[-1]  # sky above, and tiles below
+    assert len(pictures) == 8 and blueness[0] > blueness[-1] + 20  # sky above, and tiles below
 
 
 def test_the_built_in_scene_is_small():

@@ -6,7 +6,20 @@ import pytest
 from helpers import add_floor
 from pytest import approx
 
-from engine import Body, Box, Character, Collider, Cylinder, Geometry, Mesh, PhysicsError, Script, Shape, Sphere, Trigger
+from engine import (
+    Body,
+    Box,
+    Character,
+    Collider,
+    Cylinder,
+    Geometry,
+    Mesh,
+    PhysicsError,
+    Script,
+    Shape,
+    Sphere,
+    Trigger,
+)
 
 SQUARE = [(-5, 0, -5), (5, 0, -5), (5, 0, 5), (-5, 0, 5)], [(0, 2, 1), (0, 3, 2)]
 
@@ -171,6 +184,7 @@ def test_rays(app):
     )
     assert app.physics.raycast((0, 0, 0), (1, 0, 0), ignore=near).entity is far
     assert app.physics.raycast((0, 0, 0), (1, 0, 0), distance=2) is None
+    assert app.physics.raycast((0, 0, 0), (1, 0, 0), distance=2.501, ignore=near) is None
     near.position = (3, 9, 0)
     assert app.physics.raycast((0, 0, 0), (1, 0, 0)).entity is far
 

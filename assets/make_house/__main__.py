@@ -6,6 +6,7 @@ from assets.make_house.parts import Patches
 from engine import Array
 from splat_plugin import HOUSE, SplatCloud
 from splat_plugin.cloud import SH_CONSTANT
+from splat_plugin.sh import basis
 
 TO_FILE = np.array([-1, -1, 1])  # SOG's habit is y down
 THICKNESS = 0.001
@@ -16,10 +17,8 @@ def shine(patches: Patches, brightest: Array) -> Array:
     """SH of degree 1 and 2: a lobe around the ray that each patch mirrors into its brightest light."""
     mirrored = brightest - 2 * np.einsum("nk,nk->n", brightest, patches.normals)[:, None] * patches.normals
     strength = np.linalg.norm(mirrored, axis=1)
-    x, y, z = (TO_FILE * mirrored / (strength[:, None] + 1e-9)).T
-    first = 0.4886 * np.column_stack([-y, z, -x])
-    second = 1.0925 * np.column_stack([x * y, -y * z, 0.2887 * (3 * z * z - 1), -x * z, (x * x - y * y) / 2])
-    return np.asarray(np.hstack([first, 0.7 * second]) * (patches.gloss * np.sqrt(strength))[:, None])
+    lobes = basis(TO_FILE * mirrored / (strength[:, None] + 1e-9), 2)[:, 1:] * np.repeat([1, 0.7], [3, 5])
+    return np.asarray(lobes * (patches.gloss * np.sqrt(strength))[:, None])
 
 
 def splats(patches: Patches, colors: Array, lobes: Array) -> list[Array]:

@@ -7,7 +7,7 @@ stairs and the noise of a scan, which would catch a capsule that was dragged alo
 from __future__ import annotations
 
 from math import ceil, cos, radians, sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,20 +16,17 @@ from engine.entity import Entity
 from engine.geometry import unit_cylinder
 from engine.maths import Array, Numbers, Vector, not_negative, positive, triple, vector
 from engine.physics.floors import FloorMap
+from engine.physics.footing import LEVEL, SOLE, UP, EdgeGuard, probe
 from engine.physics.journey import Journey
 from engine.physics.shape import Collider, Shape
 from engine.physics.solid import Group, Solid
 
-UP, LEVEL = np.array([0.0, 1, 0]), np.array([1.0, 0, 1])
 UPRIGHT = (sqrt(0.5), 0, 0, sqrt(0.5))  # pybullet's capsules lie along z
-SOLE = np.array([(0, 0, 0), *((0.7 * np.cos(a), 0, 0.7 * np.sin(a)) for a in np.arange(8) * np.pi / 4)])
-"""Where the rays go down, in radii from the centre."""
 TOUCH = 0.002  # metres of overlap that are let be
 SQUEEZE = 0.02  # a move that leaves more overlap than this is refused
 PUSH_DEPTH = 0.04  # how far it leans into a light body, which physics then moves out of the way
 TERMINAL_SPEED = 55
 CROUCH = 0.6  # of its height
-LONGEST_DROP = 1.2  # metres, off a guarded edge: about what it can climb back up
 NEAR_ENOUGH = 1.0  # metres between a goal and the floor that stands for it
 
 
@@ -67,7 +64,9 @@ class Character(Collider):
         self._perch: Solid | None = None  # what the capsule itself rests on, with no ground in reach
         self._velocity = np.zeros(3)
         self._journey: Journey | None = None
-        self._guarded_height: float | None = None  # of the ground that it last stood on, if that guards its edges
+        self._guard = EdgeGuard(self)
+        self._perched = False
+        self._left_at = np.zeros(3)
         self._wants_crouch = self._crouching = False
 
     @property
@@ -130,7 +129,7 @@ class Character(Collider):
     def teleport(self, point: Numbers) -> None:
         """Put its feet at a point in the world, at rest."""
         self.entity.world_position = point
-        self._rise, self._support, self._guarded_height, self._journey = 0.0, None, None, None
+        self._rise, self._support, self._journey = 0.0, None, None
 
     def shape(self, dynamic: bool) -> Shape:
         """What light bodies, rays and triggers meet."""
@@ -141,6 +140,7 @@ class Character(Collider):
         """For the physics world: one fixed step."""
         gravity = -self.app.physics.gravity.y
         start = feet = np.array(self.entity.world_position)
+        self._guard.start_from(feet, self._left_at)
         if self._journey:
             wish = self._journey.velocity(feet, dt)
             self._wish, self._journey = (np.zeros(3), None) if wish is None else (wish, self._journey)
@@ -156,7 +156,7 @@ class Character(Collider):
         strides = max(1, ceil(np.linalg.norm(motion) / (min(self.radius, self.step_height) / 2)))
         for _ in range(strides):
             feet = self._stride(feet, motion / strides, own)
-        self._velocity = (feet - start) / dt
+        self._velocity, self._left_at = (feet - start) / dt, feet
         if np.abs(feet - start).max() > 1e-7:
             self.entity.world_position = feet
         elif self._wish.any():
@@ -178,36 +178,12 @@ class Character(Collider):
     def _stride(self, start: Array, motion: Array, own: Solid) -> Array:
         """Try a move that is too short to pass through anything. If it would wedge, only rise or fall."""
         before = self._support, self._rise
-        feet = self._land(self._keep_from_edge(start, self._push_out(start + motion, own)))
+        feet = self._land(self._guard.hold(start, self._push_out(start + motion, own)))
         depth = self._overlap(feet, own)[0]
         if depth > SQUEEZE and depth > self._overlap(start, own)[0]:
             self._support, self._rise = before
-            feet = self._land(self._keep_from_edge(start, self._push_out(start + motion * UP, own)))
-        if self._support:
-            self._guarded_height = feet[1] if self._support.guards_edges else None
-        return feet
-
-    def _keep_from_edge(self, start: Array, feet: Array) -> Array:
-        """Slide along an edge that has no floor beyond it, as if a rail stood there."""
-        if self._guarded_height is None:
-            return feet
-        lowest = self._guarded_height - LONGEST_DROP
-
-        def footing(at: Array) -> Array:
-            rays = self._rays(at, at[1] - lowest, Group.OBSTACLE)
-            return np.array([body >= 0 and normal[1] >= cos(radians(self.max_slope)) for body, *_, normal in rays])
-
-        held = footing(feet)
-        if held.sum() > len(SOLE) / 2 or held.sum() >= (needed := footing(start).sum()):
-            return feet
-        outward = SOLE[~held].sum(axis=0)
-        along = feet - outward * max(0, (feet - start) @ outward) / max(outward @ outward, 1e-9)
-        return along if footing(along).sum() >= min(needed, len(SOLE) / 2) else start * LEVEL + feet * UP
-
-    def _rays(self, feet: Array, below: float, groups: Group) -> Any:
-        sole = feet + SOLE * self.radius
-        starts, ends = sole + UP * self.step_height, sole - UP * max(below, 0)
-        return self.app.physics.bullet.rayTestBatch(starts.tolist(), ends.tolist(), collisionFilterMask=groups)
+            feet = self._land(self._guard.hold(start, self._push_out(start + motion * UP, own)))
+        return self._guard.rescue(feet, self._support, perched=self._perched)
 
     def _push_out(self, feet: Array, own: Solid) -> Array:
         was_grounded, self._perch = self.grounded, None
@@ -237,21 +213,31 @@ class Character(Collider):
         if ground:
             feet = feet * LEVEL + UP * ground.height
         if self._rise <= 0 and (support := ground.solid if ground else self._perch):
-            self._support, self._rise = support, 0
+            self._support, self._rise, self._perched = support, 0, not ground
         return feet
 
     def _ground(self, feet: Array, below: float) -> Ground | None:
         """What the middle half of the rays agree on. A hole or a spike under one of them is ignored."""
         # It can land on a light body and stay there, but walks into one to push it.
         walks_on = Group.OBSTACLE if self._support and self._support.group & Group.OBSTACLE else ~Group.CHARACTER
-        rays = self._rays(feet, self.step_height + self.radius, walks_on & ~Group.LEAVING)
+        rays = probe(self, feet, self.step_height + self.radius, walks_on & ~Group.LEAVING)
         solids = self.app.physics.by_id
-        hits = sorted((point[1], normal, body) for body, _, _, point, normal in rays if body >= 0 and not self._holds(solids[body]))
+        hits = [
+            (point, normal, body) for body, _, _, point, normal in rays if body >= 0 and not self._holds(solids[body])
+        ]
+        hits.sort(key=lambda hit: hit[0][1])
         middle = hits[len(hits) // 4 : len(hits) - len(hits) // 4]
-        if not middle or (height := sum(hit[0] for hit in middle) / len(middle)) < feet[1] - below - TOUCH:
+        if not middle or (height := sum(hit[0][1] for hit in middle) / len(middle)) < feet[1] - below - TOUCH:
             return None
-        normal = sorted((hit[1] for hit in hits), key=lambda normal: normal[1])[len(hits) // 2]
-        return Ground(height, np.array(normal), solids[middle[len(middle) // 2][2]])
+        normal = np.array(sorted((hit[1] for hit in hits), key=lambda normal: normal[1])[len(hits) // 2])
+        if normal[1] < cos(radians(self.max_slope)) and len(hits) > len(SOLE) / 2:
+            # Most rays may meet the risers of a scan's rounded stairs, which as a whole are not steep.
+            points = np.array([hit[0] for hit in hits]) - feet
+            slope_x, _, slope_z = np.linalg.lstsq(points * LEVEL + UP, points[:, 1])[0]
+            normal = max(
+                normal, np.array([-slope_x, 1, -slope_z]) / sqrt(1 + slope_x**2 + slope_z**2), key=lambda n: n[1]
+            )
+        return Ground(height, normal, solids[middle[len(middle) // 2][2]])
 
     def _holds(self, solid: Solid) -> bool:
         """Whether the solid is its own, or a descendant's that would move away as it does."""

@@ -83,7 +83,7 @@ class FloorMap:
         return numbers
 
     def main_floor(self, radius: float) -> Array:
-        """The cells of the largest region. What lies over another large one, as a roof does, does not count."""
+        """The cells of the largest region. What lies over another large one, as a roof does, counts against it."""
         regions = self.regions(radius)
         roomy = np.flatnonzero(regions >= 0)
         if not len(roomy):
@@ -91,7 +91,9 @@ class FloorMap:
         sizes = np.bincount(regions[roomy])
         large = roomy[sizes[regions[roomy]] >= sizes.max() / 8]
         lowest = large[np.diff(self._keys[large] >> Z_SHIFT, prepend=-1) > 0]
-        return np.flatnonzero(regions == np.bincount(regions[lowest]).argmax())
+        over_none = np.bincount(regions[lowest], minlength=len(sizes))
+        score = np.where(over_none > 0, 2 * over_none - sizes, -np.inf)
+        return np.flatnonzero(regions == score.argmax())
 
     def nearest(self, point: Array, radius: float) -> int | None:
         """The cell nearest to a point that has room for a walker. Another storey counts as far."""

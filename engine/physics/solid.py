@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 UNSTOPPABLE = 1e6  # kilograms; pybullet has no kinematic bodies, so a moving one is made this heavy
 TELEPORT_SPEED = 60  # metres a second; a faster move strikes nothing on its way
 REST_SPEED = 0.05  # metres and radians a second; Bullet's own 0.8 stops a slow slide dead
-ROLLING_DRAG = 0.4  # or a ball rolls for ever
+ROLLING_DRAG = 0.25  # or a ball rolls for ever
 THINNEST = 1e-4
 RAYS = 1  # the group that Bullet gives them
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from engine.maths import Array
-from engine.physics.character import UP, Character
+from engine.physics.character import Character
+from engine.physics.footing import UP
 
 HEADINGS = 24
 LEAST_FLOOR = 2.5  # square metres to move about in; the plinth of a scanned statue is no floor

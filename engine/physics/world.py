@@ -102,7 +102,7 @@ class Physics:
         end = start + heading * positive(distance, "distance")
         self.settle()
         at = start
-        while self.by_id:
+        while self.by_id and (end - at) @ heading > 0:
             body, _, _, point, normal = self.bullet.rayTest(at, end)[0]
             if body < 0:
                 break

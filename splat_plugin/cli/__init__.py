@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from engine import GraphicsError, PhysicsError
-from splat_plugin.cli import info, render, view, walk
+from splat_plugin.cli import clean, collider, info, render, view, walk
 from splat_plugin.routes.worker.process import WorkerError
 
-COMMANDS = {"walk": walk, "view": view, "render": render, "info": info}
+COMMANDS = {"walk": walk, "view": view, "render": render, "info": info, "collider": collider, "clean": clean}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

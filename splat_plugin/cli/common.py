@@ -9,7 +9,6 @@ from pathlib import Path
 from tqdm import tqdm
 
 from splat_plugin import SplatCloud, SplatPlugin, load
-from splat_plugin.axes import AXES
 from splat_plugin.formats import describe
 from splat_plugin.formats.common import Progress
 from splat_plugin.plugin import ROUTES
@@ -25,10 +24,27 @@ def add_drawing_options(parser: argparse.ArgumentParser) -> None:
 
 def add_window_options(parser: argparse.ArgumentParser) -> None:
     add_drawing_options(parser)
-    parser.add_argument("--up", choices=[*AXES, *"xyz"], help="the scan's up axis")
     parser.add_argument("--level", type=int, help=f"of a streamed SOG; default: the finest within {WINDOW_SPLATS:,}")
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 720), metavar=("WIDTH", "HEIGHT"))
     parser.add_argument("--fullscreen", action="store_true")
+
+
+def add_output(parser: argparse.ArgumentParser, name: str) -> None:
+    parser.add_argument("out", type=Path, metavar=name)
+    parser.add_argument("--force", action="store_true", help="replace it if it exists")
+
+
+def check_output(arguments: argparse.Namespace, suffix: str) -> None:
+    """Before any long work."""
+    out = arguments.out
+    if out.suffix.lower() != suffix:
+        raise ValueError(f"{out}: its name must end in {suffix}")
+    if not out.parent.is_dir():
+        raise ValueError(f"{out}: its folder does not exist")
+    if out.exists() and arguments.scan.exists() and out.samefile(arguments.scan):
+        raise ValueError(f"{out}: that is the scan itself, which is never changed")
+    if out.exists() and not arguments.force:
+        raise ValueError(f"{out}: it exists already; --force replaces it")
 
 
 def make_plugin(arguments: argparse.Namespace) -> SplatPlugin:
@@ -54,7 +70,8 @@ def load_scan(path: Path, level: int) -> SplatCloud:
     return cloud
 
 
-def load_for_window(path: Path, level: int | None) -> SplatCloud:
+def load_level(path: Path, level: int | None) -> tuple[SplatCloud, int]:
+    """With no level given, one that a window can draw."""
     if level is None:
         counts = describe(path)[1]
         level = next((index for index, count in enumerate(counts) if count <= WINDOW_SPLATS), max(len(counts) - 1, 0))
@@ -63,4 +80,4 @@ def load_for_window(path: Path, level: int | None) -> SplatCloud:
     cloud = load_scan(path, level)
     if not len(cloud):
         raise ValueError(f"{path}: it holds no splats")
-    return cloud
+    return cloud, level

@@ -7,19 +7,21 @@ import numpy as np
 
 from engine import App, Camera, Orbit, transform_points
 from splat_plugin import Splats
-from splat_plugin.cli.common import add_window_options, load_for_window, make_plugin
+from splat_plugin.cli.common import add_window_options, load_level, make_plugin
+from splat_plugin.cli.placement import add_up_option
 from splat_plugin.cloud import sample
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scan", type=Path)
     add_window_options(parser)
+    add_up_option(parser, None)
 
 
 def run(arguments: argparse.Namespace) -> None:
     title, size = f"{arguments.scan.name} - Splatwalk", tuple(arguments.size)
     with App([make_plugin(arguments)], title=title, size=size, fullscreen=arguments.fullscreen) as app:
-        splats = Splats(load_for_window(arguments.scan, arguments.level), up=arguments.up)
+        splats = Splats(load_level(arguments.scan, arguments.level)[0], up=arguments.up)
         app.scene.spawn(splats)
         # The bulk of the splats, not their bounds, which a few in the sky would set.
         centers = transform_points(splats.matrix, sample(splats.cloud.centers) + splats.cloud.origin)

@@ -7,13 +7,18 @@ from collections import deque
 from itertools import count, cycle
 from pathlib import Path
 
-from engine import App, Body, Entity, FirstPerson, Script, Sphere
+import numpy as np
+
+from engine import App, Body, Entity, FirstPerson, Script, Sphere, transform_points
 from splat_plugin import HOUSE, SplatCollider, Splats
-from splat_plugin.cli.common import add_window_options, load_for_window, make_plugin, progress_bar
+from splat_plugin.cli.adjusting import Adjuster
+from splat_plugin.cli.common import add_window_options, load_level, make_plugin, progress_bar
+from splat_plugin.cli.placement import Placement, add_placement_options
+from splat_plugin.cli.tour import tour
+from splat_plugin.cloud import sample
 
 BALL_COLORS = ("tomato", "gold", "dodgerblue", "mediumseagreen", "orchid")
 MOST_BALLS = 100
-TOUR_PICTURES = 6
 
 
 class Thrower(Script):
@@ -21,10 +26,7 @@ class Thrower(Script):
         self._balls: deque[Entity] = deque()
         self._colors = cycle(BALL_COLORS)
         self.app.hud.controls["Click"] = "throw a ball"
-
-    def update(self, dt: float) -> None:
-        if self.app.input.pressed("mouse_left"):
-            self.throw()
+        self.app.on_press("mouse_left")(self.throw)
 
     def throw(self) -> None:
         camera = self.app.camera
@@ -37,33 +39,49 @@ class Thrower(Script):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scan", type=Path, nargs="?", default=HOUSE)
+    parser.add_argument(
+        "--tour", type=Path, metavar="OUT_DIR", help="open no window: explore, and save pictures and a plan"
+    )
     add_window_options(parser)
+    add_placement_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    headless = sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+    folder = _tour_folder(arguments.tour)
     title, size = f"{arguments.scan.name} - Splatwalk", tuple(arguments.size)
     plugins = [make_plugin(arguments)]
-    with App(plugins, headless=headless, title=title, size=size, fullscreen=arguments.fullscreen) as app:
-        splats = Splats(load_for_window(arguments.scan, arguments.level), up=arguments.up)
+    with App(plugins, headless=bool(folder), title=title, size=size, fullscreen=arguments.fullscreen) as app:
+        cloud, level = load_level(arguments.scan, arguments.level)
+
+        def report(placement: Placement) -> None:
+            print(placement.spawn_line(arguments.scan, level), flush=True)
+
+        report(placement := Placement.choose(cloud, arguments))
         with progress_bar("Making it walkable") as progress:
-            app.scene.spawn(splats, SplatCollider(progress=progress), name="scan")
-            player = app.scene.spawn(FirstPerson(), Thrower(), name="player")
-            app.step()
-        if headless:
-            _tour(app, player)
+            collider = SplatCollider(placement.crop, placement.erase, progress=progress)
+            scan = app.scene.spawn(Splats(cloud, up=placement.up), collider, name="scan", scale=placement.scale)
+            player = app.scene.spawn(FirstPerson(), name="player", position=_first_guess(scan[Splats]))
+            player[FirstPerson].find_place()
+            if folder:
+                app.step(0.5)
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            with progress_bar("Touring") as progress:
+                stops = tour(player, folder, progress)
+            print(f"A tour in {stops} pictures, with a plan of the floor: {folder.resolve()}")
         else:
+            player.add(Thrower(), Adjuster(scan, placement, report))
             app.run()
 
 
-def _tour(app: App, player: Entity) -> None:
-    folder = next(path for number in count() if not (path := Path(f"tour-{number}" if number else "tour")).exists())
-    folder.mkdir()
-    with progress_bar("Drawing a tour") as progress:
-        for number in range(TOUR_PICTURES):
-            player[Thrower].throw()
-            app.step(0.25)
-            app.capture().save(folder / f"{number}.png")
-            player.yaw -= 360 / TOUR_PICTURES
-            progress((number + 1) / TOUR_PICTURES)
-    print(f"There is no display, so here is a tour in {TOUR_PICTURES} pictures: {folder.resolve()}")
+def _tour_folder(asked: Path | None) -> Path | None:
+    if asked or sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
+        return asked
+    print("There is no display, so this is a tour.")
+    return next(path for number in count() if not (path := Path(f"tour-{number}" if number else "tour")).exists())
+
+
+def _first_guess(splats: Splats) -> tuple[float, float, float]:
+    """Somewhere to look from until the collider is built."""
+    x, y, z = transform_points(splats.matrix, sample(splats.cloud.centers) + splats.cloud.origin).T
+    return float(np.median(x)), float(np.percentile(y, 10)), float(np.median(z))

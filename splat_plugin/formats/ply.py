@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from engine import Array
 from splat_plugin.axes import Up
 from splat_plugin.cloud import SH_SIZES, SplatCloud
 from splat_plugin.formats.common import TRAINED_UP, Format, Progress, Request, sigmoid
-from splat_plugin.formats.ply_tables import PlyFile, Table
+from splat_plugin.formats.ply_tables import TYPES, PlyFile, Table
 
 POSITION = ["x", "y", "z"]
 ROTATION = ["rot_1", "rot_2", "rot_3", "rot_0"]
@@ -28,6 +29,43 @@ def read(request: Request) -> SplatCloud:
             raise ValueError(f"it lacks the columns {', '.join(missing)}")
         arrays = _gather(ply.blocks("vertex"), vertex, groups, request.progress)
     return (_splats if is_splats else _points)(vertex, arrays, _declared_up(ply.comments))
+
+
+def write(cloud: SplatCloud, stream: BinaryIO) -> None:
+    """In the original trainer's column order, which the most programs accept."""
+    rest = [f"f_rest_{index}" for index in range(3 * cloud.sh.shape[1] - 3)]
+    opacity = "opacity_linear" if cloud.opacities.max(initial=0) > 1 else "opacity"
+    names = [
+        "nx",
+        "ny",
+        "nz",
+        "f_dc_0",
+        "f_dc_1",
+        "f_dc_2",
+        *rest,
+        opacity,
+        "scale_0",
+        "scale_1",
+        "scale_2",
+        *sorted(ROTATION),
+    ]
+    position = "double" if cloud.origin.any() else "float"
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(cloud)}"]
+    header += [*(f"property {position} {name}" for name in POSITION), *(f"property float {name}" for name in names)]
+    stream.write("\n".join([*header, "end_header\n"]).encode())
+    row = np.dtype([("position", f"<{TYPES[position]}", 3), ("others", "<f4", len(names))])
+    for start in range(0, len(cloud), 1 << 14):
+        some = slice(start, start + (1 << 14))
+        sh, alpha = cloud.sh[some], cloud.opacities[some]
+        if opacity == "opacity":
+            alpha = alpha.clip(1e-6, 1 - 1e-6)
+            alpha = np.log(alpha / (1 - alpha))
+        by_channel = sh[:, 1:].transpose(0, 2, 1).reshape(len(sh), -1)
+        shape = np.log(cloud.scales[some].clip(1e-12)), np.roll(cloud.rotations[some], 1, axis=1)
+        rows = np.empty(len(sh), row)
+        rows["position"] = cloud.centers[some] + cloud.origin
+        rows["others"] = np.column_stack([np.zeros((len(sh), 3), np.float32), sh[:, 0], by_channel, alpha, *shape])
+        stream.write(rows.tobytes())
 
 
 def _vertex_table(ply: PlyFile) -> Table:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine import Array, rotation_matrices
+from splat_plugin import voxels
 from splat_plugin.axes import righting_matrix
 from splat_plugin.cloud import SplatCloud, sample
-from splat_plugin import voxels
 
 MOST_SPLATS = 250_000
 CELLS_ACROSS = 40

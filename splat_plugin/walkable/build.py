@@ -11,7 +11,7 @@ from splat_plugin.walkable.solids import Grid
 
 LEAST_OPACITY = 0.2
 SOLID = 0.1  # layers of blurred coverage; an opaque sheet gives its voxel a half, and those beside it a quarter
-MOST_TRIANGLES, FEW_TRIANGLES = 160_000, 20_000
+MOST_TRIANGLES, FEW_TRIANGLES = 160_000, 8_000
 HULL_CORNERS = 48
 
 
@@ -42,7 +42,7 @@ def build(recipe: Recipe, progress: Progress) -> Geometry | None:
 
 
 def _simplified(vertices: Array, triangles: Array) -> tuple[Array, Array]:
-    most = min(MOST_TRIANGLES, max(FEW_TRIANGLES, len(triangles) // 5))
+    most = min(MOST_TRIANGLES, max(FEW_TRIANGLES, len(triangles) // 8))
     if len(triangles) > most:
         vertices, triangles = fast_simplification.simplify(vertices, triangles, target_count=most)
     return vertices, triangles

@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine import Collider, Entity, Mesh, PhysicsError, Shape
+from engine import Collider, Entity, Geometry, Mesh, PhysicsError, Shape
 from splat_plugin.axes import righting_matrix
 from splat_plugin.component import Splats
 from splat_plugin.formats.common import Progress
@@ -35,7 +35,9 @@ class SplatCollider(Collider):
         self._boxes = Boxes.of(crop, erase)
         if mesh is not None and (crop is not None or len(self._boxes.erase)):
             raise ValueError("crop and erase apply to the splats, so they cannot go with a mesh")
-        self._mesh = None if mesh is None else mesh.geometry if isinstance(mesh, Mesh) else read_mesh(mesh)
+        self._mesh = (
+            None if mesh is None else (mesh.geometry, np.zeros(3)) if isinstance(mesh, Mesh) else read_mesh(mesh)
+        )
         self._guard_edges, self._progress = guard_edges, progress
         self._job: Job | None = None
         self._shape: Shape | None = None
@@ -56,8 +58,10 @@ class SplatCollider(Collider):
         return self._mesh is not None or self._job_for(dynamic).poll()
 
     def shape(self, dynamic: bool) -> Shape | None:
-        geometry, offset = self._mesh, np.zeros(3)
-        if geometry is None:
+        geometry: Geometry | None
+        if self._mesh:
+            geometry, offset = self._mesh
+        else:
             job = self._job_for(dynamic)
             geometry, offset = job.result(), job.recipe.offset
         self._shape = Shape(geometry, offset=tuple(offset), guards_edges=self._guard_edges) if geometry else None

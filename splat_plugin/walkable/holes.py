@@ -10,7 +10,7 @@ from splat_plugin.walkable.coverage import Coverage
 WIDEST_HOLE = 2.2  # metres across; a wider one is a pool or a stairwell
 NOTCH = 0.3  # metres; gaps this far from floor on both sides are closed even if they lead outside
 STEP, HEADROOM = 0.3, 1.0
-MOST_COLUMNS = 20_000_000
+MOST_ACROSS = 2000  # voxels of floor plan
 
 
 def patches(solid: Coverage, voxel: float) -> Array:
@@ -25,29 +25,41 @@ def patches(solid: Coverage, voxel: float) -> Array:
     if not len(floor):
         return np.empty((0, 3))
 
-    margin = round(WIDEST_HOLE / voxel) + 2
-    low = np.floor(floor[:, ::2].min(axis=0)).astype(int) - margin
-    shape = np.floor(floor[:, ::2].max(axis=0)).astype(int) + margin - low
-    if shape.prod() > MOST_COLUMNS:
-        return np.empty((0, 3))
-    heights = np.full(shape, np.nan)
-    np.fmin.at(heights, tuple((np.floor(floor[:, ::2]).astype(int) - low).T), floor[:, 1])
-    is_floor = ~np.isnan(heights)
-    away, nearest = ndimage.distance_transform_edt(~is_floor, return_indices=True)  # type: ignore[misc]
-    heights = ndimage.gaussian_filter(heights[tuple(nearest)], 2)
+    low, high = cells[:, ::2].min(axis=0) - 2, cells[:, ::2].max(axis=0) + 3
+    middle = np.median(floor[:, ::2], axis=0).astype(int)
+    low = np.maximum(low, middle - MOST_ACROSS // 2)
+    shape = np.minimum(high, middle + MOST_ACROSS // 2) - low
 
-    plan = cells[:, ::2] - low
-    on_plan = np.flatnonzero(((plan >= 0) & (plan < shape)).all(axis=1))
-    x, z = plan[on_plan].T
-    at_floor_level = np.abs(cells[on_plan, 1] + 0.5 - heights[x, z]) < max(STEP / 2 / voxel, 1.5)
-    supported = is_floor.copy()
-    supported[x[at_floor_level], z[at_floor_level]] = True
-    notches = ndimage.distance_transform_edt(away <= NOTCH / voxel) > NOTCH / voxel
+    def on_plan(points: Array) -> tuple[Array, Array, Array]:
+        columns = np.floor(points[:, ::2]).astype(int) - low
+        inside = ((columns >= 0) & (columns < shape)).all(axis=1)
+        return columns[inside, 0], points[inside, 1], columns[inside, 1]
+
+    def spread(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+        """For every column, the way to the nearest of these points, and that one's height."""
+        heights = np.full(shape, np.nan)
+        np.fmin.at(heights, (x, z), y)
+        away, nearest = ndimage.distance_transform_edt(np.isnan(heights), return_indices=True)  # type: ignore[misc]
+        return away, heights[tuple(nearest)]
+
+    # Holes may have cut the floor into pieces. All at its level are part of it.
+    tolerance = max(STEP / 2 / voxel, 1.5)
+    heights = spread(*on_plan(floor))[1]
+    x, y, z = on_plan(floors.points / voxel)
+    level = np.abs(y - heights[x, z]) < tolerance / 2
+    away, heights = spread(x[level], y[level], z[level])
+    heights = ndimage.gaussian_filter(heights, 2)
+
+    x, y, z = on_plan(cells + 0.5)
+    level = np.abs(y - heights[x, z]) < tolerance
+    supported = away == 0
+    supported[x[level], z[level]] = True
+    notches = ndimage.distance_transform_edt(np.pad(away <= NOTCH / voxel, 1))[1:-1, 1:-1] > NOTCH / voxel
 
     gaps, count = ndimage.label(~(supported | notches))
     half_widths = ndimage.maximum(ndimage.distance_transform_edt(gaps > 0), gaps, np.arange(count + 1))
     is_hole = np.asarray(half_widths) * voxel < WIDEST_HOLE / 2
-    is_hole[gaps[0, 0]] = is_hole[0] = False
+    is_hole[0] = is_hole[gaps[[0, -1]]] = is_hole[gaps[:, [0, -1]]] = False  # no gap, and the outside
     # Into the rim as well, whose rounded edge would trip a ball.
     fill = ndimage.binary_dilation(is_hole[gaps] | (notches & ~supported), iterations=2)
     x, z = np.nonzero(fill & (away * voxel < WIDEST_HOLE))

@@ -10,6 +10,7 @@ from splat_plugin import voxels
 from splat_plugin.walkable.coverage import Coverage
 
 SKIN = 0.15  # voxels left between the splats and the triangles, so that the two sides of a sheet never cross
+IRONINGS = 3
 
 
 def wrap(solid: Coverage) -> tuple[Array, Array]:
@@ -31,8 +32,15 @@ def wrap(solid: Coverage) -> tuple[Array, Array]:
         vertices[quads[:, 2]] - vertices[quads[:, 0]], vertices[quads[:, 3]] - vertices[quads[:, 1]]
     )
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
-    vertices += normals * (np.einsum("nk,nk->n", targets - vertices, normals)[:, None] + SKIN)
-    vertices = around @ _middles(vertices, quads) / counts
+    # At a rim or a corner the mean of the splats lies inside their outline, the more the sharper it is.
+    bulge = np.einsum("nk,nk->n", vertices - around @ _middles(vertices, quads) / counts, normals)
+    skin = SKIN + (3 * bulge - 0.1).clip(0, 0.5)
+    vertices += normals * (np.einsum("nk,nk->n", targets - vertices, normals) + skin)[:, None]
+    # Iron out the noise where the surface is flat, so that balls roll. Edges and corners would shrink.
+    agreement = np.linalg.norm(around @ _middles(normals, quads) / counts, axis=1, keepdims=True)
+    ironing = ((agreement - 0.9) / 0.08).clip(0.2, 1)
+    for _ in range(IRONINGS):
+        vertices += ironing * (around @ _middles(vertices, quads) / counts - vertices)
     return vertices, quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 

@@ -1,0 +1,122 @@
+"""How a command stands a scan in the world: which way up, and how large."""
+
+import argparse
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+
+import numpy as np
+
+from engine import Array
+from splat_plugin import SplatCloud
+from splat_plugin.axes import AXES, Up, righting_matrix, up_vector
+from splat_plugin.survey.scale import estimate_scale
+from splat_plugin.survey.up import estimate_up
+from splat_plugin.walkable.boxes import Boxes
+
+CORNERS = "X0", "Y0", "Z0", "X1", "Y1", "Z1"
+
+
+def add_up_option(parser: argparse.ArgumentParser, default: str | None) -> None:
+    parser.add_argument(
+        "--up",
+        type=_up,
+        default=default,
+        help=f"auto, an axis such as +z, or X,Y,Z; default: {default or 'as the file has it'}",
+    )
+
+
+def add_placement_options(parser: argparse.ArgumentParser) -> None:
+    add_up_option(parser, "auto")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--scale", type=_positive, help="metres to one of the scan's units; default: estimated")
+    size.add_argument(
+        "--measure",
+        type=float,
+        nargs=7,
+        metavar=(*CORNERS, "METRES"),
+        help="two points of the file, and their real distance",
+    )
+    parser.add_argument(
+        "--crop", type=float, nargs=6, metavar=CORNERS, help="a box to keep: upright, in the scan's units"
+    )
+    parser.add_argument(
+        "--erase",
+        type=float,
+        nargs=6,
+        metavar=CORNERS,
+        action="append",
+        default=[],
+        help="a box to leave out; may be repeated",
+    )
+
+
+@dataclass(frozen=True)
+class Placement:
+    up: Up
+    scale: float
+    crop: Array | None
+    erase: Array
+
+    @classmethod
+    def choose(cls, cloud: SplatCloud, arguments: argparse.Namespace) -> "Placement":
+        """From the options, and from the splats where those are silent. It prints what it has guessed."""
+        up, scale = arguments.up, arguments.scale
+        if up == "auto":
+            estimate = estimate_up(cloud)
+            up = named(estimate.up)
+            reason = "from the splats" if estimate.sure else "the file's habit, as the splats do not show it"
+            print(f"Up is {up}: {reason}. --up names another.")
+        if arguments.measure:
+            scale = measured_scale(*np.reshape(arguments.measure[:6], (2, 3)), arguments.measure[6])
+        elif scale is None:
+            scale, reason = estimate_scale(cloud, up_vector(up))
+            print(f"The scale is {scale:g}: {reason}. --scale sets another.")
+        crop = None if arguments.crop is None else np.reshape(arguments.crop, (2, 3))
+        return cls(up, scale, crop, np.reshape(arguments.erase, (-1, 2, 3)))
+
+    @property
+    def righting(self) -> Array:
+        return righting_matrix(self.up)[:3, :3]
+
+    @property
+    def boxes(self) -> Boxes:
+        return Boxes.of(self.crop, self.erase)
+
+    def spawn_line(self, path: Path, level: int | None, mesh: Path | None = None) -> str:
+        """Python that places the scan this way."""
+        splats = [repr(str(path)), f"up={self.up!r}", *([f"level={level}"] if level else [])]
+        collider = [f"crop={self.crop.tolist()}"] if self.crop is not None else []
+        collider += [f"erase={self.erase.tolist()}"] if len(self.erase) else []
+        collider = [f"mesh={str(mesh)!r}"] if mesh else collider
+        scale = f", scale={self.scale!r}" if self.scale != 1 else ""
+        return f"scene.spawn(Splats({', '.join(splats)}), SplatCollider({', '.join(collider)}){scale})"
+
+
+def named(up: Array) -> Up:
+    """As short as it can be written, so that what is printed is exactly what is used."""
+    rounded = tuple(round(float(part), 4) + 0.0 for part in up)
+    return next((name for name, axis in AXES.items() if tuple(axis) == rounded), rounded)
+
+
+def measured_scale(first: Array, second: Array, metres: float) -> float:
+    apart = float(np.linalg.norm(first - second))
+    if not (0 < apart < np.inf and 0 < metres < np.inf):
+        raise ValueError("measuring takes two different points, and a distance above zero")
+    return float(f"{metres / apart:.5g}")
+
+
+def _up(text: str) -> Up:
+    try:
+        up: Up = tuple(map(float, text.strip("() ").split(","))) if "," in text else text
+        if text != "auto":
+            up_vector(up)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+    return up
+
+
+def _positive(text: str) -> float:
+    if not (isfinite(value := float(text)) and value > 0):
+        raise argparse.ArgumentTypeError("must be above zero")
+    return value
