@@ -85,7 +85,7 @@ def find_ups(options: Namespace, scratch: Path) -> Iterator[Row]:
             turned = SplatCloud(
                 turn.apply(cloud.centers.copy()), cloud.scales, rotations, cloud.opacities, cloud.colors, up="-y"
             )
-            errors.append(np.degrees(np.arccos(min(1, find_up(turned) @ turn.apply(up)))))
+            errors.append(float(np.degrees(np.arccos(np.minimum(1, find_up(turned) @ turn.apply(up))))))
         good = sum(error <= 3 for error in errors)
         met = good >= 19 and max(errors) < 90
         yield Row(
@@ -115,7 +115,9 @@ def balls(options: Namespace, scratch: Path) -> Iterator[Row]:
                 before = ball.position
                 app.step()
                 moved = ball.position - before
-                hit = np.linalg.norm(moved) > 1e-6 and app.physics.raycast(before, moved, np.linalg.norm(moved), ball)
+                hit = np.linalg.norm(moved) > 1e-6 and app.physics.raycast(
+                    before, moved, float(np.linalg.norm(moved)), ball
+                )
                 # Through a triangle, or through a gap in them: under the floor, or at the far point's side of the wall.
                 beyond = number % 2 and np.linalg.norm((ball.position - far) * LEVEL) < 0.5
                 passed |= bool(hit or beyond or ball.position.y < near[1] - 0.3)

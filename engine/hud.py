@@ -13,6 +13,8 @@ class Hud:
         self.visible = True
         self.text = ""
         """The program's own lines, under the figures."""
+        self.center = ""
+        """Shown in the middle of the window, such as a "+" to aim with."""
         self.controls = {"F1": "hide this", "F11": "full screen", "F12": "screenshot", "Ctrl+Q": "quit"}
         """What each key does. Controls add theirs."""
         self._figures = ""
@@ -26,7 +28,8 @@ class Hud:
             self._figures = "\n".join(filter(None, [timing, *(plugin.status() for plugin in plugins)]))
             self._since, self._frames = perf_counter(), 0
 
-    def panels(self) -> tuple[str, str]:
-        """The text at the top left, and at the bottom left."""
+    def panels(self) -> list[tuple[str, tuple[float, float]]]:
+        """Each text, and where it goes: from (0, 0), the bottom left, to (1, 1)."""
         controls = "\n".join(f"{keys}: {effect}" for keys, effect in reversed(self.controls.items()))
-        return f"{self._figures}\n{self.text}".strip(), controls
+        panels = [(f"{self._figures}\n{self.text}".strip(), (0, 1)), (controls, (1, 0)), (self.center, (0.5, 0.5))]
+        return [(text, place) for text, place in panels if text]

@@ -15,7 +15,7 @@ def basis(directions: Array, degree: int) -> Array:
     terms = []
     for band in range(degree + 1):
         for order in range(-band, band + 1):
-            value = sph_harm_y(band, abs(order), polar, azimuth)
+            value = sph_harm_y(band, abs(order), polar, azimuth)  # type: ignore[arg-type]
             terms.append((value.imag if order < 0 else value.real) * (np.sqrt(2) if order else 1))
     return np.column_stack(terms)
 

@@ -72,7 +72,10 @@ def test_a_mesh_too_large_for_pybullet_in_one_piece(app):
     corner = np.arange(400 * 400).reshape(400, 400)[:-1, :-1].reshape(-1, 1)
     app.scene.spawn(Mesh(np.column_stack([x, 0 * x, z]), corner + np.array([0, 1, 400, 400, 1, 401])), Body(mass=0))
     ball = app.scene.spawn(Sphere(0.1), Body(velocity=(3, 0, 3)), position=(18, 0.1, 18))
+    walker = app.scene.spawn(Character(), position=(17, 0, 16))
+    walker[Character].move((3, 0, 3))
     heights = [app.step() or ball.position.y for _ in range(120)]
+    assert walker.position == approx((23, 0, 22), abs=0.005)  # across the seams between its pieces
     assert ball.position.x > 20.5 and 0.08 < min(heights) < max(heights) < 0.16
 
 

@@ -86,7 +86,7 @@ def test_clean_crops_and_never_overwrites_unasked(scan, tmp_path, capsys):
     assert "the scan itself" in run(capsys, "clean", scan, scan, "--force", status=1)
     assert "must end in .ply" in run(capsys, "clean", scan, tmp_path / "out.xyz", status=1)
     assert out.read_text() == "precious"
-    run(capsys, "clean", scan, out, "--force", *crop)
+    run(capsys, "clean", scan, out, "--force", "--scale", 0.1, *crop)
     assert np.ptp(load(out).bounds[:, 0]) == approx(4, abs=0.1) and list(tmp_path.iterdir()) == [out]
 
 
@@ -103,6 +103,7 @@ def test_the_keys_that_correct_a_placement():
         adjuster = Adjuster(scan, Placement("+y", 1, None, np.empty((0, 2, 3))), reports.append)
         player = app.scene.spawn(FirstPerson(), adjuster, position=(0, 0.05, 0))
         app.step(0.5)
+        tap("m")
         for x in -1, 1:
             app.camera.look_at((x, 0, 0))
             tap("m")

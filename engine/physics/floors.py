@@ -97,7 +97,7 @@ class FloorMap:
 
     def nearest(self, point: Array, radius: float) -> int | None:
         """The cell nearest to a point that has room for a walker. Another storey counts as far."""
-        roomy = np.flatnonzero(self.clearance >= radius) if len(self.points) else []
+        roomy = np.flatnonzero(self.clearance >= radius) if len(self.points) else np.empty(0, int)
         if not len(roomy):
             return None
         return int(roomy[np.linalg.norm((self.points[roomy] - point) * (1, 2, 1), axis=1).argmin()])
@@ -111,7 +111,7 @@ class FloorMap:
             return None
         spare, costs = self.clearance[self.links.indices] - radius, self.links.copy()
         costs.data *= np.where(spare < 0, np.inf, 1 + 3 * (1 - spare / COMFORT).clip(0))
-        distances, before = dijkstra(costs, indices=first, return_predecessors=True)
+        distances, before, _ = dijkstra(costs, indices=[first], return_predecessors=True, min_only=True)
         if distances[cell] == np.inf:
             return None
         cells = [cell]

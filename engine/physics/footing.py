@@ -49,12 +49,10 @@ class EdgeGuard:
         if held.sum() > len(SOLE) / 2 or held.sum() >= (before := max(1, self._footing(start, self._stood).sum())):
             return feet
         outward = SOLE[~held].sum(axis=0)
-        along = feet - outward * max(0, (feet - start) @ outward) / max(outward @ outward, 1e-9)
-        return (
-            along
-            if self._footing(along, self._stood).sum() >= min(before, len(SOLE) / 2)
-            else start * LEVEL + feet * UP
-        )
+        along: Array = feet - outward * max(0, (feet - start) @ outward) / max(outward @ outward, 1e-9)
+        if self._footing(along, self._stood).sum() >= min(before, len(SOLE) / 2):
+            return along
+        return np.asarray(start * LEVEL + feet * UP)
 
     def rescue(self, feet: Array, support: Solid | None, perched: bool) -> Array:
         """Note where it stands. If it has slipped past an edge all the same, give where it stood last."""

@@ -8,18 +8,24 @@ from engine.physics.footing import UP
 
 HEADINGS = 24
 LEAST_FLOOR = 2.5  # square metres to move about in; the plinth of a scanned statue is no floor
+LEAST_SUMMIT = 15  # nor is the top of its head, however large the scan has made it
 
 
 def find_standing_place(character: Character) -> tuple[Array, float] | None:
     """The most open spot of the main floor, and the yaw that faces most of that floor."""
     floors = character.floors()
     cells = floors.main_floor(character.radius)
-    if len(cells) * floors.cell**2 < LEAST_FLOOR:
+    points, area = floors.points[cells], len(cells) * floors.cell**2
+    if area < LEAST_FLOOR or (area < LEAST_SUMMIT and _is_summit(character, points)):
         return None
-    points = floors.points[cells]
     from_middle = np.linalg.norm(points - points.mean(axis=0), axis=1)
     feet = points[np.argmax(floors.clearance[cells] - 0.02 * from_middle)]
     return feet, best_view(character, feet, points)
+
+
+def _is_summit(character: Character, floor: Array) -> bool:
+    heights = character.app.physics.static_triangles()[:, :, 1]
+    return bool(np.median(floor[:, 1]) > np.median(heights) + 0.5)
 
 
 def best_view(character: Character, feet: Array, floor: Array) -> float:

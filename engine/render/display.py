@@ -68,7 +68,7 @@ class Display:
             renderer.render(camera[Camera], size, live=True, behind=behind, destination=gl.screen)
             if hud.visible:
                 hud.count_frame(self._app.plugins)
-                self._overlay.draw(*hud.panels(), size, window.density)
+                self._overlay.draw(hud.panels(), size, window.density)
             window.show(self.vsync)
 
     def preview(self) -> Array:

@@ -13,6 +13,7 @@ from engine.render.view import View
 
 SLOTS_PER_ROW = 256  # as in mesh.vert
 REBASE_METRES = 64  # within this of the origin, float32 is good to 0.01 mm
+WIRE_PULL = 0.12  # so that lines show over the surface that they lie on
 GL_SRGB8 = 0x8C41
 
 
@@ -79,7 +80,7 @@ class MeshPass:
                 shader.set(**uniforms)
                 current = shader
             buffers = self._upload(batch)
-            shader.set(picture=buffers.texture)
+            shader.set(picture=buffers.texture, nearer=WIRE_PULL * (batch.wireframe and not view.orthographic))
             self._gpu.gl.wireframe = batch.wireframe
             buffers.array(shader).render(instances=len(batch.instances))
         self._gpu.gl.wireframe = False

@@ -16,15 +16,16 @@ class Overlay:
         self._quad = gpu.gl.vertex_array(self._shader.program, [])
         self._panels: dict[tuple[str, int], moderngl.Texture] = {}
 
-    def draw(self, top: str, bottom: str, size: tuple[int, int], density: float) -> None:
+    def draw(self, panels: list[tuple[str, tuple[float, float]]], size: tuple[int, int], density: float) -> None:
         """Into the framebuffer that is bound. Text is set only when it changes."""
         em = round(FONT_POINTS * density)
-        keys = [(text, em) for text in (top, bottom) if text]
+        keys = [(text, em) for text, _ in panels]
         self._panels = {key: self._panels.get(key) or self._typeset(*key) for key in keys}
         self._gpu.gl.enable_only(moderngl.BLEND)
         self._gpu.gl.blend_func = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
-        for (text, _), panel in self._panels.items():
-            corner = np.array([em // 2, size[1] - panel.height - em // 2 if text == top else em // 2])
+        for text, place in panels:
+            panel = self._panels[text, em]
+            corner = np.floor(em // 2 + (np.subtract(size, panel.size) - em) * place)
             self._shader.set(letters=panel, corner=corner / size, extent=np.divide(panel.size, size))
             self._quad.render(moderngl.TRIANGLE_STRIP, vertices=4)
 

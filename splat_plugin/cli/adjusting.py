@@ -24,6 +24,7 @@ class Adjuster(Script):
         self._scan, self._placement, self._report = scan, placement, report
         self._marks: list[Array] = []
         self._typed = ""
+        self._measuring = False
 
     def start(self) -> None:
         keys: dict[str, Callable[[], None]] = {"r": self.entity[FirstPerson].respawn, "v": self._toggle_collider}
@@ -39,8 +40,12 @@ class Adjuster(Script):
         self.app.hud.controls = CONTROLS | self.app.hud.controls
 
     def update(self, dt: float) -> None:
-        prompts = ["", "Aim at a second point, and press M", f"Type their real distance, then Enter: {self._typed} m"]
-        self.app.hud.text = prompts[len(self._marks)] if self.app.physics.settle() else "Making it walkable..."
+        prompts = ["Aim at a point, and press M", "Aim at a second point, and press M"]
+        prompt = [*prompts, f"Type their real distance, then Enter: {self._typed} m"][len(self._marks)]
+        self.app.hud.text = (
+            (prompt if self._measuring else "") if self.app.physics.settle() else "Making it walkable..."
+        )
+        self.app.hud.center = "+" if self._measuring and len(self._marks) < 2 else ""
 
     def _toggle_collider(self) -> None:
         self._scan[SplatCollider].visible ^= True
@@ -58,8 +63,8 @@ class Adjuster(Script):
 
     def _mark(self) -> None:
         camera = self.app.camera
-        if len(self._marks) == 2:
-            self._marks, self._typed = [], ""
+        if not self._measuring or len(self._marks) == 2:
+            self._measuring, self._marks, self._typed = not self._measuring, [], ""
         elif hit := self.app.physics.raycast(camera.world_position, camera.forward, ignore=self.entity):
             point = self._in_file(hit.point)
             if not self._marks or np.linalg.norm(point - self._marks[0]) > 1e-6:
@@ -75,7 +80,7 @@ class Adjuster(Script):
     def _finish_measuring(self) -> None:
         if metres := float(f"0{self._typed}"):
             scale = measured_scale(self._marks[0], self._marks[1], metres)
-            self._marks, self._typed = [], ""
+            self._measuring, self._marks, self._typed = False, [], ""
             self._apply(replace(self._placement, scale=scale), find_place=True)
 
     def _in_file(self, point: Array) -> Array:

@@ -68,7 +68,8 @@ class Placement:
             reason = "from the splats" if estimate.sure else "the file's habit, as the splats do not show it"
             print(f"Up is {up}: {reason}. --up names another.")
         if arguments.measure:
-            scale = measured_scale(*np.reshape(arguments.measure[:6], (2, 3)), arguments.measure[6])
+            first, second = np.reshape(arguments.measure[:6], (2, 3))
+            scale = measured_scale(first, second, arguments.measure[6])
         elif scale is None:
             scale, reason = estimate_scale(cloud, up_vector(up))
             print(f"The scale is {scale:g}: {reason}. --scale sets another.")

@@ -10,16 +10,23 @@ from splat_plugin.formats.common import Progress
 
 STOPS = 8
 SPEED = 3
+STRAY = 2.5  # metres from the scan
 PLAN_PIXELS = 1000
 PAPER, OTHER_FLOOR, LOW, HIGH, INK = (38, 41, 46), (84, 88, 95), (120, 190, 160), (240, 230, 170), (215, 70, 50)
 
 
-def tour(player: Entity, folder: Path, progress: Progress) -> int:
-    """Writes 0.png, 1.png, ... and plan.png, and says how many stops there were."""
+def tour(player: Entity, sights: Array, folder: Path, progress: Progress) -> int:
+    """Writes 0.png, 1.png, ... and plan.png, and says how many stops there were. `sights` are points of the scan."""
+    from scipy.spatial import KDTree  # slow to import
+
     app, character = player.scene.app, player[Character]
     floors = character.floors()
     regions, here = floors.regions(character.radius), floors.nearest(player.position, character.radius)
     reachable = np.flatnonzero(regions == regions[here]) if here is not None else np.empty(0, int)
+    # The ground that is laid around a lone object goes on far beyond anything to see.
+    near_sights = reachable[np.ravel(KDTree(sights).query(floors.points[reachable], [1])[0]) < STRAY]
+    is_object = 0 < len(near_sights) < len(reachable) / 2
+    reachable = near_sights if is_object else reachable
     app.capture().save(folder / "0.png")
     stops, track = [player.position], [player.position]
     goals = _far_apart(floors, reachable, player.position)
@@ -30,7 +37,10 @@ def tour(player: Entity, folder: Path, progress: Progress) -> int:
             app.step(0.1)
             track.append(player.position)
         if np.linalg.norm(np.array(stops) - player.position, axis=1).min() > 1:
-            player.yaw = best_view(character, player.position, floors.points[reachable])
+            if is_object:
+                app.camera.look_at(np.median(sights, axis=0))
+            else:
+                player.yaw = best_view(character, player.position, floors.points[reachable])
             app.capture().save(folder / f"{len(stops)}.png")
             stops.append(player.position)
         progress(1 - len(goals) / STOPS)
@@ -43,7 +53,8 @@ def _far_apart(floors: FloorMap, reachable: Array, start: Array) -> list[Array]:
     if not len(reachable):
         return []
     clearance = floors.clearance[reachable]
-    points, chosen = floors.points[reachable[clearance >= min(0.8, np.median(clearance))]], []
+    points = floors.points[reachable[clearance >= min(1.5, np.percentile(clearance, 60))]]
+    chosen: list[Array] = []
     away = np.linalg.norm(points - start, axis=1)
     while len(chosen) < STOPS - 1 and away.max() > 1.5:
         chosen.append(points[away.argmax()])

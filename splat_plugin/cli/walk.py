@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine import App, Body, Entity, FirstPerson, Script, Sphere, transform_points
+from engine import App, Array, Body, Entity, FirstPerson, Script, Sphere, transform_points
 from splat_plugin import HOUSE, SplatCollider, Splats
 from splat_plugin.cli.adjusting import Adjuster
 from splat_plugin.cli.common import add_window_options, load_level, make_plugin, progress_bar
@@ -60,15 +60,16 @@ def run(arguments: argparse.Namespace) -> None:
         with progress_bar("Making it walkable") as progress:
             collider = SplatCollider(placement.crop, placement.erase, progress=progress)
             scan = app.scene.spawn(Splats(cloud, up=placement.up), collider, name="scan", scale=placement.scale)
-            player = app.scene.spawn(FirstPerson(), name="player", position=_first_guess(scan[Splats]))
+            sights = transform_points(scan[Splats].matrix, sample(cloud.centers) + cloud.origin)
+            player = app.scene.spawn(FirstPerson(), name="player", position=_first_guess(sights))
             player[FirstPerson].find_place()
             if folder:
                 app.step(0.5)
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
             with progress_bar("Touring") as progress:
-                stops = tour(player, folder, progress)
-            print(f"A tour in {stops} pictures, with a plan of the floor: {folder.resolve()}")
+                stops = tour(player, sights, folder, progress)
+            print(f"Pictures 0 to {stops - 1} of a tour, and a plan of the floor, are in {folder.resolve()}")
         else:
             player.add(Thrower(), Adjuster(scan, placement, report))
             app.run()
@@ -81,7 +82,9 @@ def _tour_folder(asked: Path | None) -> Path | None:
     return next(path for number in count() if not (path := Path(f"tour-{number}" if number else "tour")).exists())
 
 
-def _first_guess(splats: Splats) -> tuple[float, float, float]:
-    """Somewhere to look from until the collider is built."""
-    x, y, z = transform_points(splats.matrix, sample(splats.cloud.centers) + splats.cloud.origin).T
-    return float(np.median(x)), float(np.percentile(y, 10)), float(np.median(z))
+def _first_guess(sights: Array) -> Array:
+    """Somewhere to look from until the collider is built: low, near the middle, and with room for a head."""
+    low = sights[sights[:, 1] <= np.percentile(sights[:, 1], 20)]
+    central = low[np.argsort(np.linalg.norm(low - np.median(low, axis=0), axis=1))[: len(low) // 2 + 1]]
+    room = np.linalg.norm(central[:, None] + (0, 1.4, 0) - sights, axis=2).min(axis=1)
+    return np.asarray(central[room.argmax()])

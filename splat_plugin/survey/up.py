@@ -89,7 +89,7 @@ def _mean_axis(directions: Array, weights: Array, start: Array, windows: tuple[f
     for degrees in windows:
         near = weights * _near(_sines(directions @ axis), degrees)
         axis = np.linalg.eigh((directions * near[:, None]).T @ directions + 1e-9 * np.outer(axis, axis))[1][:, 2]
-    return axis * np.sign(axis @ start)
+    return np.asarray(axis * np.sign(axis @ start))
 
 
 def _common_normals(patches: Patches) -> list[Array]:

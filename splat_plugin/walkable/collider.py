@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine import Collider, Entity, Geometry, Mesh, PhysicsError, Shape
+from engine import Collider, Entity, Geometry, Mesh, PhysicsError, Shape, triple
 from splat_plugin.axes import righting_matrix
 from splat_plugin.component import Splats
 from splat_plugin.formats.common import Progress
@@ -64,7 +64,9 @@ class SplatCollider(Collider):
         else:
             job = self._job_for(dynamic)
             geometry, offset = job.result(), job.recipe.offset
-        self._shape = Shape(geometry, offset=tuple(offset), guards_edges=self._guard_edges) if geometry else None
+        self._shape = (
+            Shape(geometry, offset=triple(offset, "offset"), guards_edges=self._guard_edges) if geometry else None
+        )
         self._show()
         return self._shape
 

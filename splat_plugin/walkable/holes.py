@@ -39,7 +39,7 @@ def patches(solid: Coverage, voxel: float) -> Array:
         """For every column, the way to the nearest of these points, and that one's height."""
         heights = np.full(shape, np.nan)
         np.fmin.at(heights, (x, z), y)
-        away, nearest = ndimage.distance_transform_edt(np.isnan(heights), return_indices=True)  # type: ignore[misc]
+        away, nearest = ndimage.distance_transform_edt(np.isnan(heights), return_indices=True)
         return away, heights[tuple(nearest)]
 
     # Holes may have cut the floor into pieces. All at its level are part of it.
@@ -54,13 +54,18 @@ def patches(solid: Coverage, voxel: float) -> Array:
     level = np.abs(y - heights[x, z]) < tolerance
     supported = away == 0
     supported[x[level], z[level]] = True
-    notches = ndimage.distance_transform_edt(np.pad(away <= NOTCH / voxel, 1))[1:-1, 1:-1] > NOTCH / voxel
+    notches = _depth_within(np.pad(away <= NOTCH / voxel, 1))[1:-1, 1:-1] > NOTCH / voxel
 
-    gaps, count = ndimage.label(~(supported | notches))
-    half_widths = ndimage.maximum(ndimage.distance_transform_edt(gaps > 0), gaps, np.arange(count + 1))
+    gaps = np.empty(shape, np.int32)
+    ndimage.label(~(supported | notches), output=gaps)
+    half_widths = ndimage.maximum(_depth_within(gaps > 0), gaps, np.arange(gaps.max() + 1))
     is_hole = np.asarray(half_widths) * voxel < WIDEST_HOLE / 2
     is_hole[0] = is_hole[gaps[[0, -1]]] = is_hole[gaps[:, [0, -1]]] = False  # no gap, and the outside
     # Into the rim as well, whose rounded edge would trip a ball.
     fill = ndimage.binary_dilation(is_hole[gaps] | (notches & ~supported), iterations=2)
     x, z = np.nonzero(fill & (away * voxel < WIDEST_HOLE))
     return np.column_stack([x + low[0] + 0.5, heights[x, z], z + low[1] + 0.5])
+
+
+def _depth_within(mask: Array) -> Array:
+    return np.asarray(ndimage.distance_transform_edt(mask))

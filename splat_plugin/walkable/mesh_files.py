@@ -33,4 +33,4 @@ def write_glb(vertices: Array, triangles: Array, offset: Array, path: Path) -> N
     placed[:3, 3] = offset  # on the node, which holds doubles
     scene.add_geometry(trimesh.Trimesh(vertices, triangles, process=False), "collider", transform=placed)
     with replacing(path) as stream:
-        stream.write(trimesh.exchange.gltf.export_glb(scene))
+        stream.write(trimesh.exchange.gltf.export_glb(scene))  # type: ignore[no-untyped-call]

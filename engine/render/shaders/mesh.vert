@@ -2,6 +2,7 @@
 
 uniform sampler2D transforms;  // three rows of a matrix for each slot, 256 slots to a line
 uniform mat4 to_view, projection;
+uniform float nearer;  // the share of the way to the camera that it is pulled, which leaves its picture in place
 
 in vec3 position, normal;
 in vec2 uv;
@@ -23,6 +24,7 @@ void main() {
         texelFetch(transforms, at + ivec2(2, 0), 0)));
     mat3 axes = mat3(model[0] * extent.x, model[1] * extent.y, model[2] * extent.z);
     vec4 seen = to_view * vec4(axes * position + model[3], 1.0);
+    seen.xyz *= 1.0 - nearer;
 
     // The cofactors turn a normal under any scale, and keep it on the side that the winding calls front.
     mat3 cofactors = mat3(cross(axes[1], axes[2]), cross(axes[2], axes[0]), cross(axes[0], axes[1]));
