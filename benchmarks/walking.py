@@ -163,13 +163,13 @@ def wander(options: Namespace, scratch: Path) -> Iterator[Row]:
                     ways = [(angle, jump) for jump in (False, True) for angle in np.arange(16) * 3 * np.pi / 8]
                     stuck += not any(go(angle, 2.5, 0.6, jump) > 0.5 for angle, jump in ways)
                 lowest = min(lowest, player.position.y - home.y)
-        figures = f"{walked:,.0f} m walked; lowest {-lowest:.1f} m below the start"
+        figures = f"{walked:,.0f} m walked; lowest {abs(lowest):.1f} m below the start"
         yield Row(
             f"ten minutes at random, {name}",
             figures,
             f"stuck {stuck} times",
             "never out, never stuck",
-            not stuck and lowest > -3,
+            not stuck and lowest > -1,
         )
 
 

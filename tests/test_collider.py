@@ -254,3 +254,17 @@ def test_walk_to_finds_the_way_through_the_house(house):
         assert walker.position == approx(goal, abs=0.05)
     assert not walker[Character].walk_to((0, 3.3, -3))  # the roof
     walker.destroy()
+
+
+@pytest.mark.parametrize("railing", [True, False])
+def test_a_slope_can_be_leapt_down_unless_it_lies_beyond_a_railing(railing):
+    parts = [small_floor(), places.face((2, 0, -2), np.array([6, -2, 0]), 4 * places.Z)]
+    with solid(merged(*parts, *[places.face((2, 0, -2), 4 * places.Z, 0.7 * places.Y)] * railing)) as app:
+        walker = app.scene.spawn(Character(), position=(0.5, 0.05, 0))
+        app.step(0.2)
+        walker[Character].move((2, 0, 0))
+        for _ in range(12):
+            walker[Character].jump()
+            app.step(0.5)
+        app.step(1)
+        assert walker.position.x > 2.2 and (walker.position.y > -0.8 if railing else walker.position.y < -1.8)

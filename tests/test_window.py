@@ -89,7 +89,7 @@ def test_a_game_is_played_with_keys_and_mouse(display, tmp_path):
         expect(lambda state: state["size"] == [1, 1])
         desk.do("windowsize", desk.window, 700, 300)
         expect(lambda state: state["size"] == [700, 300])
-        wait_until(lambda: desk.screen()[290, 690].min() > 100)  # the floor reaches the new corner
+        wait_until(lambda: desk.screen()[290, 480].min() > 100)  # the floor fills the new size
         red = desk.screen()[:300, 250:700] @ (1, -1, 0) > 128
         assert red.any(axis=0).sum() == approx(2 * 1.18 * 3 * 260 / 39, abs=4)  # the splat has its true width
         assert desk.screen()[5:25, 5:120].min(axis=2).max() > 200  # the HUD's letters

@@ -102,6 +102,15 @@ class FloorMap:
             return None
         return int(roomy[np.linalg.norm((self.points[roomy] - point) * (1, 2, 1), axis=1).argmin()])
 
+    def joins(self, first: Array, second: Array) -> bool:
+        """Whether floor, however narrow, leads from near one point to near another."""
+        cells = [self.nearest(point, 0) for point in (first, second)]
+        return None in cells or bool(self._unbroken[cells[0]] == self._unbroken[cells[1]])
+
+    @cached_property
+    def _unbroken(self) -> Array:
+        return self.regions(0)
+
     def route(self, start: Array, goal: Array, radius: float) -> Array | None:
         """The cells to walk over, from the one nearest to `start` to the one nearest to `goal`."""
         from scipy.sparse.csgraph import dijkstra

@@ -35,6 +35,8 @@ class EdgeGuard:
         self._ground: Solid | None = None
         self._stood: Array | None = None
         self._lowest_stood = np.inf
+        self._walked_to: Array = np.zeros(3)
+        self._leapt = self._cut_off = False
 
     def start_from(self, feet: Array, left_at: Array) -> None:
         """Let go if the program has moved the character, or has taken its ground away."""
@@ -61,8 +63,20 @@ class EdgeGuard:
         elif self._stood is not None and feet[1] < self._lowest(self._stood) - self._character.step_height:
             return self._stood
         elif support and not perched:
-            self._ground, self._stood, self._lowest_stood = support, feet, min(self._lowest_stood, feet[1])
+            self._ground, self._stood = support, feet
+            self._descend(feet)
+        else:
+            self._leapt = True
         return feet
+
+    def _descend(self, feet: Array) -> None:
+        """Only floor that could be walked to leads further down: not what lies beyond a railing that it leapt."""
+        if self._lowest_stood == np.inf:
+            self._walked_to, self._leapt, self._cut_off = feet, False, False
+        if self._leapt and feet[1] < self._lowest_stood - self._character.step_height / 2:
+            self._leapt, self._cut_off = False, not self._character.floors().joins(self._walked_to, feet)
+        if not (self._leapt or self._cut_off):
+            self._walked_to, self._lowest_stood = feet, min(self._lowest_stood, feet[1])
 
     def _lowest(self, stood: Array) -> float:
         return float(max(stood[1] - LONGEST_DROP, self._lowest_stood - LONGEST_NEW_DROP))
