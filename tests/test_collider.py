@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from engine import App, Body, Character, FirstPerson, Mesh, PhysicsError, Sphere
 from splat_plugin import HOUSE, SplatCollider, SplatPlugin, Splats
-from splat_plugin.walkable import build, cache
+from splat_plugin.walkable import build, cache, region
 
 
 @pytest.fixture(scope="module")
@@ -268,3 +268,10 @@ def test_a_slope_can_be_leapt_down_unless_it_lies_beyond_a_railing(railing):
             app.step(0.5)
         app.step(1)
         assert walker.position.x > 2.2 and (walker.position.y > -0.8 if railing else walker.position.y < -1.8)
+
+
+def test_a_door_stays_open_in_a_place_too_large_for_the_usual_budget(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(region, "MOST_VOXELS", 2500)  # as if it stood in a hectare of scan
+    with solid(places.flat()) as app:
+        assert walk_along(app, [(2, 0, 2), (6, 0, 2)])[0] == approx((6, 0, 2), abs=0.05)

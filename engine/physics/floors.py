@@ -119,7 +119,10 @@ class FloorMap:
         if first is None or cell is None:
             return None
         spare, costs = self.clearance[self.links.indices] - radius, self.links.copy()
-        costs.data *= np.where(spare < 0, np.inf, 1 + 3 * (1 - spare / COMFORT).clip(0))
+        # A gap that is too tight by less than the map can tell is tried, but only as a last resort.
+        costs.data *= np.select(
+            [spare < -self.cell / 2, spare < 0], [np.inf, 1000], 1 + 3 * (1 - spare / COMFORT).clip(0)
+        )
         distances, before, _ = dijkstra(costs, indices=[first], return_predecessors=True, min_only=True)
         if distances[cell] == np.inf:
             return None

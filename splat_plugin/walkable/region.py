@@ -12,6 +12,7 @@ from splat_plugin.cloud import sample
 
 FINEST_VOXEL = 0.05
 MOST_VOXELS = 300_000  # of surface; the time and memory of a build follow from this
+DOOR_VOXEL = 0.15  # larger ones close a 70 cm door, which is worth up to four times as many
 FEWEST_ACROSS = 50  # voxels, for a small object
 BLOCK = 1.5  # metres
 FULLEST_BLOCK = 1.5 * BLOCK**2  # square metres of surface in one
@@ -35,4 +36,5 @@ def choose(centers: Array, areas: Array) -> tuple[Array, float]:
     wanted[densest_first] |= np.cumsum(surface[densest_first]) <= MOST_VOXELS * FINEST_VOXEL**2
     size = 2 * float(np.percentile(np.linalg.norm(sample(centers), axis=1), 95) + np.sqrt(np.median(sample(areas))))
     finest = min(FINEST_VOXEL, max(size / FEWEST_ACROSS, 1e-6))
-    return wanted[block_of], max(finest, float(np.sqrt(surface[wanted].sum() / MOST_VOXELS)))
+    affordable = float(np.sqrt(surface[wanted].sum() / MOST_VOXELS))
+    return wanted[block_of], max(finest, min(affordable, DOOR_VOXEL), affordable / 2)
