@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # scipy is slow to import, so each method does that when it i
 
 FINEST_CELL = 0.1  # metres; a 70 cm door is still open to a walker of 25 cm radius
 MOST_CELLS = 250_000
-LEVEL = 0.02  # metres that heights are rounded to
+HEIGHT_UNIT = 0.02  # metres that heights are rounded to
 FLATTEST_WALL = 0.5  # the upward part of a normal, below which a triangle is no floor
 X_SHIFT, Z_SHIFT = 42, 21  # a cell's key packs its x, z and height, so that a column is a sorted run
 MASK = (1 << Z_SHIFT) - 1
@@ -28,13 +28,13 @@ class FloorMap:
         """From points on the surfaces that face up, and on all the others, with some in each `cell` of them."""
         self.cell, self.step_height = cell, step_height
         self._origin = np.minimum(floors.min(axis=0, initial=np.inf), others.min(axis=0, initial=np.inf)) - 2.25 * cell
-        step = round(step_height / LEVEL)
+        step = round(step_height / HEIGHT_UNIT)
         floor_keys, other_keys = self._keys_of(floors), self._keys_of(others)
-        overhead = floor_keys + step + 1, floor_keys + round(height / LEVEL)
+        overhead = floor_keys + step + 1, floor_keys + round(height / HEIGHT_UNIT)
         covered = _any_between(other_keys, *overhead) | _any_between(floor_keys, floor_keys + 1, overhead[1])
         self._keys = floor_keys[~covered]
         cells = np.column_stack([self._keys >> X_SHIFT, self._keys & MASK, self._keys >> Z_SHIFT & MASK])
-        self.points: Array = (cells + 0.5) * (cell, LEVEL, cell) + self._origin
+        self.points: Array = (cells + 0.5) * (cell, HEIGHT_UNIT, cell) + self._origin
         """The middle of each floor cell."""
 
     @classmethod
@@ -54,7 +54,9 @@ class FloorMap:
         from scipy.sparse import csr_array
 
         pairs = []
-        reach = round(max(self.step_height, self.cell) / LEVEL)  # across a large cell, a slope rises more than a step
+        reach = round(
+            max(self.step_height, self.cell) / HEIGHT_UNIT
+        )  # across a large cell, a slope rises more than a step
         for dx, dz in NEIGHBOURS:
             beside = self._keys + (dx << X_SHIFT) + (dz << Z_SHIFT)
             found = np.searchsorted(self._keys, beside - reach).clip(max=len(beside) - 1)
@@ -132,7 +134,7 @@ class FloorMap:
         return self.points[cells[::-1]]
 
     def _keys_of(self, points: Array) -> Array:
-        x, y, z = ((points - self._origin) / (self.cell, LEVEL, self.cell)).astype(np.int64).clip(0, MASK // 2).T
+        x, y, z = ((points - self._origin) / (self.cell, HEIGHT_UNIT, self.cell)).astype(np.int64).clip(0, MASK // 2).T
         keys = np.sort(x << X_SHIFT | z << Z_SHIFT | y)
         return keys[np.diff(keys, prepend=-1) > 0]
 

@@ -57,7 +57,7 @@ def _depth(entity: Entity) -> int:
 
 class Physics:
     def __init__(self, scene: Scene, dt: float) -> None:
-        self._scene, self._transforms, self._dt = scene, scene.transforms, dt
+        self._transforms, self._dt = scene.transforms, dt
         self._transforms.on_moved = self._follow
         self.contacts, self.triggers = Contacts(), Triggers(scene.transforms)
         self.by_id: dict[int, Solid] = {}

@@ -13,7 +13,7 @@ from engine.render.view import View
 
 SLOTS_PER_ROW = 256  # as in mesh.vert
 REBASE_METRES = 64  # within this of the origin, float32 is good to 0.01 mm
-WIRE_PULL = 0.12  # so that lines show over the surface that they lie on
+WIRE_PULL = 0.035  # lines show over the surface that they lie on; much more, and so do those behind it
 GL_SRGB8 = 0x8C41
 
 

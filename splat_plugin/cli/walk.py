@@ -62,6 +62,8 @@ def run(arguments: argparse.Namespace) -> None:
             scan = app.scene.spawn(Splats(cloud, up=placement.up), collider, name="scan", scale=placement.scale)
             sights = transform_points(scan[Splats].matrix, sample(cloud.centers) + cloud.origin)
             player = app.scene.spawn(FirstPerson(), name="player", position=_first_guess(sights))
+            x, _, z = player.position - np.median(sights, axis=0)
+            player.yaw = np.degrees(np.arctan2(x, z))  # towards the bulk of the scan
             player[FirstPerson].find_place()
             if folder:
                 app.step(0.5)
