@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import engine_costs, memory, peers, pictures, walking
+from benchmarks import converting, engine_costs, memory, peers, pictures, walking
 from benchmarks.report import HEADER, ROOT
 
 BENCHMARKS = {
@@ -18,6 +18,10 @@ BENCHMARKS = {
     "paths": (walking.paths, ["scans"]),
     "balls": (walking.balls, ["scans"]),
     "wander": (walking.wander, ["scans"]),
+    "convert": (converting.beside_splat_transform, ["scans", "splat_transform"]),
+    "ply": (converting.beside_gsply, ["scans"]),
+    "growth": (converting.growth, ["scans"]),
+    "background": (converting.background, ["scans"]),
     "collider": (walking.collider_cost, ["scans"]),
 }
 
@@ -29,12 +33,15 @@ def folder(text: str) -> Path:
 parser = argparse.ArgumentParser(prog="./run bench", description="Measure every target. See docs/performance.md.")
 parser.add_argument("--scans", type=folder, help="holds garden/ and showroom/, each a streamed SOG")
 parser.add_argument("--peers", type=folder, help="a copy of the peers' scripts, after npm install")
+parser.add_argument("--splat-transform", help="the program, from npm's @playcanvas/splat-transform")
 parser.add_argument("--shared", type=folder, default=ROOT.parent / "shared", help="reference pictures and views")
 parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
 parser.add_argument("--rounds", type=int, default=3)
 options = parser.parse_args()
 for name in options.only:
-    if missing := [f"--{needed}" for needed in BENCHMARKS[name][1] if getattr(options, needed) is None]:
+    if missing := [
+        f"--{needed.replace('_', '-')}" for needed in BENCHMARKS[name][1] if getattr(options, needed) is None
+    ]:
         parser.error(f"{name} needs {' and '.join(missing)}")
 
 print(HEADER)

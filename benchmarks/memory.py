@@ -10,9 +10,8 @@ import numpy as np
 import psutil
 
 from benchmarks.report import Row
-from benchmarks.scans import write_ply
 from engine import App, Array
-from splat_plugin import SplatPlugin, Splats, load
+from splat_plugin import SplatPlugin, Splats, load, save
 
 LEVELS = 3, 1
 
@@ -27,7 +26,7 @@ def measure(options: Namespace, scratch: Path) -> Iterator[Row]:
 
 def _usage(scan: Path, level: int, ply: Path) -> Array:
     """Splats, bytes and peak bytes, with every splat in view. Tracing leaves out what GL allocates."""
-    write_ply(load(scan, level), ply)
+    save(load(scan, level), ply)
     gc.collect()
     tracemalloc.start()
     plugin = SplatPlugin("worker")

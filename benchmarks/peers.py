@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import mean, median
 
 from benchmarks.report import Row, last_json
-from benchmarks.scans import PLACES, psnr, small_views, write_ply
-from splat_plugin import load
+from benchmarks.scans import PLACES, psnr, small_views
+from splat_plugin import load, save
 
 NAMES = {"ours": "ours", "playcanvas": "PlayCanvas", "spark": "Spark"}
 
@@ -16,7 +16,7 @@ NAMES = {"ours": "ours", "playcanvas": "PlayCanvas", "spark": "Spark"}
 def measure(options: Namespace, scratch: Path) -> Iterator[Row]:
     for name, level in PLACES.items():
         ply, views = scratch / f"{name}.ply", small_views(options.shared, name, scratch)
-        write_ply(load(options.scans / name, level), ply)
+        save(load(options.scans / name, level), ply)
         render = sys.executable, "-m", "splat_plugin", "render", ply, "--views", views, "--time", "--out"
         last_json(*render, scratch / "exact")
         commands = {

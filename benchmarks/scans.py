@@ -7,8 +7,7 @@ import numpy as np
 from PIL import Image
 
 from engine import Array
-from splat_plugin import SplatCloud
-from splat_plugin.formats import ply
+from splat_plugin import SplatCloud, load
 
 PLACES = {"garden": 2, "showroom": 3}
 """The level of each that is drawn beside the peers."""
@@ -26,6 +25,11 @@ def small_views(shared: Path, name: str, folder: Path) -> Path:
     return path
 
 
-def write_ply(cloud: SplatCloud, path: Path) -> None:
-    with path.open("wb") as stream:
-        ply.write(cloud, stream)
+def with_sh(cloud: SplatCloud, shared: Path) -> SplatCloud:
+    """With seeded SH of degree 3: rows of a real scan that has it, each with some noise so that no two are alike."""
+    random, real = np.random.default_rng(0), load(shared / "scans/leica.ply").sh
+    sh = real[random.integers(len(real), size=len(cloud))]
+    for part in np.array_split(sh, 64):
+        part += random.standard_normal(part.shape, np.float32) * (0.3 * real[:, 1:].std())
+    sh[:, 0] = cloud.sh[:, 0]
+    return SplatCloud(cloud.centers, cloud.scales, cloud.rotations, cloud.opacities, sh=sh, up=cloud.up, copy=False)

@@ -123,6 +123,7 @@ class App:
         steps, self._unstepped = self._whole_steps(self._unstepped + seconds)
         for _ in range(steps):
             if not self._closed:
+                self._wait_for_plugins()
                 self._advance(self.fixed_dt, interpolate=False)
 
     def _advance(self, dt: float, interpolate: bool) -> None:
@@ -147,6 +148,7 @@ class App:
     def capture(self, size: tuple[int, int] | None = None, camera: Entity | None = None) -> Frame:
         """Draw the scene as it is now, waiting for all that the picture needs."""
         self._check_open()
+        self._wait_for_plugins()
         return self.display.capture(camera or self._camera, picture_size(size) if size else None)
 
     def close(self) -> None:
@@ -165,6 +167,10 @@ class App:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _wait_for_plugins(self) -> None:
+        for plugin in self.plugins:
+            plugin.wait()
 
     def _check_open(self) -> None:
         if self._closed:

@@ -1,18 +1,15 @@
-"""Vectors and rotations. PyGLM does the arithmetic of single objects, numpy that of batches."""
+"""Vectors, checks on numbers, and rotations by the batch."""
 
 from collections.abc import Callable, Sequence
-from math import asin, atan2, degrees, isfinite, radians
+from math import isfinite
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pyglm import glm
 
 Array: TypeAlias = NDArray[Any]
 Numbers: TypeAlias = Sequence[float] | Array
 Triple: TypeAlias = tuple[float, float, float]
-
-X, Y, Z = glm.dvec3(1, 0, 0), glm.dvec3(0, 1, 0), glm.dvec3(0, 0, 1)
 
 
 class Vector(np.ndarray[Any, np.dtype[np.float64]]):
@@ -89,37 +86,6 @@ def optional(check: Callable[[float, str], float]) -> Callable[[float | None, st
     return lambda value, name: None if value is None else check(value, name)
 
 
-def quaternion(xyzw: Numbers) -> glm.dquat:
-    """Check and normalise a rotation given as x, y, z, w."""
-    if np.shape(xyzw) == (4,):
-        x, y, z, w = xyzw
-        turn = glm.dquat(w, x, y, z)
-        if 0 < glm.length(turn) < np.inf:
-            return glm.normalize(turn)
-    raise ValueError(f"a rotation must be a finite, non-zero quaternion x, y, z, w, not {xyzw!r}")
-
-
-def xyzw(turn: glm.dquat) -> tuple[float, float, float, float]:
-    return turn.x, turn.y, turn.z, turn.w
-
-
-def from_angles(yaw: float, pitch: float, roll: float) -> glm.dquat:
-    """Roll about z, then pitch about x, then yaw about y."""
-    return glm.dquat(Y * radians(yaw)) * glm.dquat(X * radians(pitch)) * glm.dquat(Z * radians(roll))
-
-
-def from_axes(*columns: Any) -> tuple[float, float, float, float]:
-    """The rotation that takes x, y and z to three orthonormal vectors."""
-    return xyzw(glm.quat_cast(glm.dmat3(*columns)))
-
-
-def to_angles(turn: glm.dquat) -> Triple:
-    right, up, back = turn * X, turn * Y, turn * Z
-    if abs(back.y) > 1 - 1e-12:  # looking straight up or down, yaw and roll are one turn
-        return degrees(atan2(-right.z, right.x)), -90.0 if back.y > 0 else 90.0, 0.0
-    return degrees(atan2(back.x, back.z)), degrees(asin(-back.y)), degrees(atan2(right.y, up.y))
-
-
 def rotation_matrices(quaternions: Array) -> Array:
     """(..., 3, 3) matrices from (..., 4) unit quaternions."""
     x, y, z, w = np.moveaxis(quaternions, -1, 0)
@@ -129,6 +95,32 @@ def rotation_matrices(quaternions: Array) -> Array:
         [x * z - w * y, y * z + w * x, 0.5 - x * x - y * y],
     ]
     return np.asarray(2 * np.moveaxis(np.array(rows), (0, 1), (-2, -1)))
+
+
+def rotation_quaternions(matrices: Array) -> Array:
+    """(..., 4) unit quaternions from (..., 3, 3) rotations."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
+    # Each row is a multiple of the answer. The longest has lost the least to rounding.
+    multiples = np.array(
+        [
+            [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+            [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+            [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+            [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+        ]
+    )
+    longest = np.choose(np.einsum("ii...->i...", multiples).argmax(axis=0), multiples)
+    return np.asarray(np.moveaxis(longest / np.linalg.norm(longest, axis=0), 0, -1))
+
+
+def pose_matrix(position: Numbers, rotation: Numbers, scale: float | Numbers) -> Array:
+    """4 x 4: scale, then turn by an x y z w quaternion, then move."""
+    if np.shape(rotation) != (4,) or not 0 < (length := np.linalg.norm(rotation)) < np.inf:
+        raise ValueError(f"a rotation must be a finite, non-zero quaternion x, y, z, w, not {rotation!r}")
+    matrix = np.eye(4)
+    matrix[:3, :3] = rotation_matrices(np.divide(rotation, length)).round(15) * per_axis(scale, "scale")
+    matrix[:3, 3] = triple(position, "position")
+    return matrix
 
 
 def polar_factor(matrices: Array) -> Array:

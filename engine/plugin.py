@@ -19,6 +19,9 @@ class Plugin:
     def update(self, dt: float) -> None:
         """Once a frame, after the scripts."""
 
+    def wait(self) -> None:
+        """Finish any work in the background. `step` and `capture` call it, so that they are repeatable."""
+
     def prepare(self, view: View) -> bool:
         """Get ready to draw into `view`, and say whether there is anything to draw."""
         return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from pyglm import glm
 
-from engine import maths
+from engine import maths, turns
 from engine.maths import Array, Numbers, Triple, Vector, triple, vector
 from engine.transforms import Transforms
 
@@ -44,7 +44,7 @@ class Pose:
 
     @rotation.setter
     def rotation(self, value: Numbers) -> None:
-        self._turn_to(maths.quaternion(value))
+        self._turn_to(turns.quaternion(value))
 
     @property
     def scale(self) -> Vector:
@@ -98,11 +98,11 @@ class Pose:
 
     @property
     def world_rotation(self) -> Vector:
-        return vector(maths.xyzw(self._world_turn()))
+        return vector(turns.xyzw(self._world_turn()))
 
     @world_rotation.setter
     def world_rotation(self, value: Numbers) -> None:
-        turn = maths.quaternion(value)
+        turn = turns.quaternion(value)
         self._turn_to(glm.inverse(self._parent._world_turn()) * turn if self._parent else turn)
 
     @property
@@ -113,15 +113,15 @@ class Pose:
     @property
     def forward(self) -> Vector:
         """The entity's -z, as a unit vector in the world. `right` and `up` are its +x and +y."""
-        return vector(self._world_turn() * -maths.Z)
+        return vector(self._world_turn() * -turns.Z)
 
     @property
     def right(self) -> Vector:
-        return vector(self._world_turn() * maths.X)
+        return vector(self._world_turn() * turns.X)
 
     @property
     def up(self) -> Vector:
-        return vector(self._world_turn() * maths.Y)
+        return vector(self._world_turn() * turns.Y)
 
     def look_at(self, target: Numbers, up: Numbers = (0, 1, 0)) -> None:
         """Turn `forward` to a point in the world."""
@@ -130,10 +130,10 @@ class Pose:
             raise ValueError("an entity cannot look at its own position")
         ahead = glm.normalize(ahead)
         # Looking straight along `up` leaves the heading open: keep the present one.
-        tops = glm.dvec3(triple(up, "up")), glm.dvec3(self.forward * -ahead.y), glm.dvec3(self.up), maths.Z
+        tops = glm.dvec3(triple(up, "up")), glm.dvec3(self.forward * -ahead.y), glm.dvec3(self.up), turns.Z
         top = next(top for top in tops if glm.length(glm.cross(ahead, top)) > 1e-9)
         right = glm.normalize(glm.cross(ahead, top))
-        self.world_rotation = maths.from_axes(right, glm.cross(right, ahead), -ahead)
+        self.world_rotation = turns.from_axes(right, glm.cross(right, ahead), -ahead)
 
     def _current(self) -> Transforms:
         transforms = self._transforms
@@ -153,7 +153,7 @@ class Pose:
         return glm.dquat(w, x, y, z)
 
     def _turn_to(self, turn: glm.dquat) -> None:
-        self._moving().rotations[self.slot] = maths.xyzw(turn)
+        self._moving().rotations[self.slot] = turns.xyzw(turn)
 
     def _world_turn(self) -> glm.dquat:
         return self._parent._world_turn() * self._turn() if self._parent else self._turn()
@@ -167,11 +167,11 @@ class Pose:
     def _get_angles(self) -> Triple:
         # The assigned angles hold while the rotation does, so that `pitch += 1` can pass 90.
         turn = self._turn()
-        return self._angles[1] if self._angles and self._angles[0] == turn else maths.to_angles(turn)
+        return self._angles[1] if self._angles and self._angles[0] == turn else turns.to_angles(turn)
 
     def _set_angle(self, index: int, degrees: float) -> None:
         assigned = list(self._get_angles())
         assigned[index] = degrees
         angles = triple(assigned, "yaw, pitch and roll")
-        self._angles = maths.from_angles(*angles), angles
+        self._angles = turns.from_angles(*angles), angles
         self._turn_to(self._angles[0])

@@ -1,16 +1,6 @@
 """Gaussian splats for the engine."""
 
-from pathlib import Path
+import lazy_loader
 
-from splat_plugin.cloud import SplatCloud
-from splat_plugin.component import Splats
-from splat_plugin.formats import load
-from splat_plugin.formats.common import ScanError
-from splat_plugin.plugin import SplatPlugin
-from splat_plugin.survey.up import find_up
-from splat_plugin.walkable.collider import SplatCollider
-
-HOUSE = Path(__file__).parent.parent / "assets" / "house.sog"
-"""The built-in scene."""
-
-__all__ = ["HOUSE", "ScanError", "SplatCloud", "SplatCollider", "SplatPlugin", "Splats", "find_up", "load"]
+# The names are listed in __init__.pyi. Each is imported when first used, so reading a file loads no GL.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -33,3 +33,13 @@ def righting_matrix(up: Up) -> Array:
     matrix = np.eye(4)
     matrix[:3, :3] = rotation_matrices(righting(up)).round(15)
     return matrix
+
+
+def reorienting(old: Up, new: Up) -> Array:
+    """From coordinates with one axis up to those with another. The scene stands the same in both."""
+    return np.asarray((righting_matrix(new).T @ righting_matrix(old)).round(14))
+
+
+def axis_name(up: Up) -> str | None:
+    """Such as "+z", if it is along an axis."""
+    return next((name for name, axis in AXES.items() if np.array_equal(axis, up_vector(up))), None)

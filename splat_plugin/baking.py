@@ -1,26 +1,21 @@
-"""Makes a new cloud with a turn and a scale built in."""
+"""The shapes of splats under a linear map."""
 
 import numpy as np
 
-from engine import Array
-from splat_plugin import sh
-from splat_plugin.axes import Up
-from splat_plugin.cloud import SplatCloud
+from engine import Array, rotation_matrices, rotation_quaternions
 
 
-def baked(cloud: SplatCloud, rows: Array, turn: Array, scale: float, up: Up) -> SplatCloud:
-    """Some rows of a cloud, under a 3 x 3 rotation and a scale. `up` is that of the result."""
-    from scipy.spatial.transform import Rotation  # slow to import
+def mapped_shapes(scales: Array, rotations: Array, linear: Array) -> tuple[Array, Array]:
+    """The scales and rotations whose covariances are M S Mᵀ, where M is `linear`."""
+    stretches = np.linalg.svd(linear, compute_uv=False)
+    if stretches[2] > stretches[0] * (1 - 1e-6):
+        x, y, z, w = rotation_quaternions(_unmirrored(linear / stretches[1]))
+        product = np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]], np.float32)
+        return scales * np.float32(stretches[1]), rotations @ product
+    axes, scales, _ = np.linalg.svd(linear @ (rotation_matrices(rotations) * scales[:, None]))
+    return scales, rotation_quaternions(_unmirrored(axes))
 
-    x, y, z, w = Rotation.from_matrix(turn).as_quat()
-    product = np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]], np.float32)
-    return SplatCloud(
-        cloud.centers[rows] @ (scale * turn.T).astype(np.float32),
-        cloud.scales[rows] * np.float32(scale),
-        cloud.rotations[rows] @ product,
-        cloud.opacities[rows],
-        sh=sh.turned(cloud.sh[rows], turn),
-        up=up,
-        origin=scale * turn @ cloud.origin,
-        copy=False,
-    )
+
+def _unmirrored(axes: Array) -> Array:
+    """A splat looks the same with all its axes reversed."""
+    return np.asarray(axes * np.sign(np.linalg.det(axes))[..., None, None])

@@ -1,19 +1,18 @@
 """The component that puts a scan in a scene."""
 
+from functools import partial
 from os import PathLike
 
 from engine import Array, Component, Setting
 from splat_plugin.axes import Up, righting_matrix, up_vector
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import load
+from splat_plugin.formats.sources import Location
+from splat_plugin.loading import Loading
 from splat_plugin.plugin import SplatPlugin
+from splat_plugin.progress import Progress
+from splat_plugin.store import layout_of
 from splat_plugin.survey.up import find_up
-
-
-def _cloud(value: object, name: str) -> SplatCloud:
-    if not isinstance(value, SplatCloud):
-        raise TypeError(f"{name} must be a SplatCloud, not {value!r}")
-    return value
 
 
 def _is_auto(up: Up | None) -> bool:
@@ -27,18 +26,54 @@ def _up(value: Up | None, name: str) -> Up | None:
 
 
 class Splats(Component):
-    """`up` names the scan's up axis, in place of the cloud's, or is "auto". `level` picks one of a streamed SOG."""
+    """`up` names the scan's up axis, in place of the cloud's, or is "auto". `level` picks one of a streamed SOG.
 
-    cloud = Setting(_cloud)
+    With `background`, the game goes on while the scan is read, and it appears once it is `ready`.
+    """
+
     up = Setting(_up)
 
     def __init__(
-        self, source: str | PathLike[str] | SplatCloud, up: Up | None = None, level: int | None = None
+        self, source: Location | SplatCloud, up: Up | None = None, level: int | None = None, background: bool = False
     ) -> None:
         self.up = up
-        if isinstance(source, SplatCloud) and level is not None:
-            raise ValueError("a SplatCloud has no levels")
-        self.cloud = source if isinstance(source, SplatCloud) else load(source, level or 0)
+        self._loading: Loading | None = None
+        if isinstance(source, SplatCloud):
+            if level is not None:
+                raise ValueError("a SplatCloud has no levels")
+            self._cloud = source
+        elif background:
+            # The caller may close a file object, or change a buffer, as soon as this returns.
+            if not isinstance(source, str | PathLike | bytes):
+                source = bytes(source) if isinstance(source, bytearray | memoryview) else source.read()
+            self._loading = Loading(partial(_load_and_prepare, source, level or 0, _is_auto(up)))
+        else:
+            self._cloud = load(source, level or 0)
+
+    @property
+    def cloud(self) -> SplatCloud:
+        """Asking for it waits for a load in the background."""
+        return self._loading.result() if self._loading else self._cloud
+
+    @cloud.setter
+    def cloud(self, cloud: SplatCloud) -> None:
+        if not isinstance(cloud, SplatCloud):
+            raise TypeError(f"cloud must be a SplatCloud, not {cloud!r}")
+        if self._loading:
+            self._loading.cancel()
+        self._cloud, self._loading = cloud, None
+        if self.is_attached:
+            self.attached()
+
+    @property
+    def ready(self) -> bool:
+        """Whether `cloud` would answer at once: with the splats, or with the error that reading them met."""
+        return self._loading is None or self._loading.is_finished
+
+    @property
+    def progress(self) -> float:
+        """From 0, to 1 when it is `ready`."""
+        return 1.0 if self.ready or not self._loading else min(self._loading.done, 0.99)
 
     @property
     def matrix(self) -> Array:
@@ -52,12 +87,29 @@ class Splats(Component):
         return righting_matrix(self.cloud.up if up is None else up)
 
     def attached(self) -> None:
-        self.app.plugin(SplatPlugin).show(self.entity, self.cloud, self.righting)
+        plugin = self.app.plugin(SplatPlugin)
+        if self._loading and not (self._loading.is_finished and plugin.shows(self.entity)):
+            self._loading.resume()
+            plugin.expect(self.entity, self._loading, lambda: self.righting)
+        else:
+            plugin.show(self.entity, self.cloud, self.righting)
         self.app.physics.reshape(self.entity)
 
     def changed(self, setting: str) -> None:
         self.attached()
 
     def detached(self) -> None:
+        if self._loading:
+            self._loading.cancel()
         self.app.plugin(SplatPlugin).hide(self.entity)
         self.app.physics.reshape(self.entity)
+
+
+def _load_and_prepare(source: Location, level: int, needs_up: bool, progress: Progress) -> SplatCloud:
+    """What is worked out here is remembered, so the frame will not have to."""
+    cloud = load(source, level, progress)
+    if len(cloud):
+        layout_of(cloud)
+    if needs_up:
+        find_up(cloud)
+    return cloud

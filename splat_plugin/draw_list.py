@@ -39,7 +39,9 @@ class DrawList:
         degrees = np.array([stored.sh_degree for stored in clouds])[self.owners]
         pages, places = np.divmod(self.chunks, CHUNKS_PER_PAGE)
         strides = np.array([texels_per_splat(degree) for degree in range(self.sh_degree + 1)])[degrees]
-        table = np.column_stack([places * CHUNK * strides, pages, self.owners, degrees << 8 | strides])
+        antialiased = np.array([stored.is_antialiased for stored in clouds], int)[self.owners]
+        kinds = antialiased << 16 | degrees << 8 | strides
+        table = np.column_stack([places * CHUNK * strides, pages, self.owners, kinds])
         self.chunk_table = _table(gpu, table.astype(np.uint32), "u4")
         self.entry_table = _table(gpu, np.zeros((8 * len(entries), 4), np.float32), "f4")
 

@@ -1,6 +1,6 @@
 """Writing a file without putting what was there at risk."""
 
-import secrets
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,9 +10,12 @@ from typing import BinaryIO
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """The file appears whole or not at all, whatever a full disk or Ctrl-C does."""
-    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    path = Path(os.path.realpath(path))
+    temporary = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.part")
     try:
         with temporary.open("xb") as stream:
+            if path.is_file():
+                temporary.chmod(path.stat().st_mode)  # a private file stays private
             yield stream
         temporary.replace(path)
     finally:

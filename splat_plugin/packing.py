@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from engine import Array
-from splat_plugin.cloud import SH_CONSTANT, SplatCloud, sample
+from splat_plugin.cloud import SplatCloud
+from splat_plugin.sh import SH_CONSTANT
 
 CHUNK = 256
 LOG_SCALE_LOW, LOG_SCALE_RANGE = -30, 48  # powers of two
 LARGEST_HALF = 65504
-
-_CELLS = np.arange(1024, dtype=np.uint32)
-_SPREAD = np.bitwise_or.reduce([(_CELLS >> bit & 1) << 3 * bit for bit in range(10)])
 
 
 class Packed(NamedTuple):
@@ -27,20 +25,6 @@ class Packed(NamedTuple):
 def texels_per_splat(sh_degree: int) -> int:
     halves = 3 * ((sh_degree + 1) ** 2 - 1)
     return 2 + -(-halves // 8)
-
-
-def morton_order(centers: Array, middle: Array) -> Array:
-    """The rows in an order that keeps neighbours together. Equal places keep the order they had."""
-    # Squashing, not clipping, keeps far-off splats from taking up the grid or sharing one cell.
-    bulk = np.float32(np.percentile(np.abs(sample(centers) - middle).max(axis=1), 90) + 1e-20)
-    keys = np.empty((len(centers), 2), np.uint32)
-    for start in range(0, len(centers), 1 << 15):
-        offsets = np.subtract(centers[start : start + (1 << 15)].T, middle[:, None], order="C")
-        x, y, z = _SPREAD.take((offsets / (np.abs(offsets) + bulk) * 511 + 512).astype(np.intp))
-        keys[start : start + len(x), 0] = np.arange(start, start + len(x), dtype=np.uint32)
-        keys[start : start + len(x), 1] = (x | y << 1 | z << 2) + (1 << 29)
-    keys.view(np.float64).sort(axis=0)  # as doubles, which numpy sorts faster than integers
-    return keys[:, 0].copy()
 
 
 def pack(cloud: SplatCloud, rows: Array, anchor: Array) -> Packed:

@@ -1,12 +1,17 @@
 """Joins splats to the engine's frame: it keeps the draw list, and hands it to a route."""
 
+from collections.abc import Callable, Iterator
+from time import perf_counter
+
 from engine import App, Array, Entity, Plugin, Span, View
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.draw_list import DrawList, Entry
+from splat_plugin.loading import Loading
 from splat_plugin.quality import EXACT, FAST, QUALITIES, Quality
 from splat_plugin.routes.worker.route import Stats, WorkerRoute
 
 ROUTES = ("auto", "worker")
+UPLOAD_SECONDS = 0.004  # of each frame, for scans that were read in the background
 
 
 class SplatPlugin(Plugin):
@@ -18,6 +23,9 @@ class SplatPlugin(Plugin):
         self.quality = quality
         self._route: WorkerRoute | None = None
         self._shown: dict[Entity, tuple[SplatCloud, Array]] = {}
+        self._expected: dict[Entity, tuple[Loading, Callable[[], Array]]] = {}
+        self._arriving: dict[Entity, Iterator[None] | None] = {}
+        """Those shown that a window does without until they are uploaded."""
         self._list: DrawList | None = None
 
     @property
@@ -45,8 +53,17 @@ class SplatPlugin(Plugin):
         if len(cloud):
             self._shown[entity] = cloud, righting
 
+    def expect(self, entity: Entity, loading: Loading, righting: Callable[[], Array]) -> None:
+        """Show a cloud once it is loaded."""
+        self.hide(entity)
+        self._expected[entity] = loading, righting
+
+    def shows(self, entity: Entity) -> bool:
+        return entity in self._shown and entity not in self._arriving
+
     def hide(self, entity: Entity) -> None:
-        self._shown.pop(entity, None)
+        for entities in self._shown, self._expected, self._arriving:
+            entities.pop(entity, None)
         self._list = None
 
     def install(self, app: App) -> None:
@@ -54,27 +71,63 @@ class SplatPlugin(Plugin):
             raise ValueError("this SplatPlugin is in another app: make one for each")
         self._route = WorkerRoute()
 
+    def update(self, dt: float) -> None:
+        for entity in [entity for entity, (loading, _) in self._expected.items() if loading.is_finished]:
+            self._receive(entity)
+
+    def wait(self) -> None:
+        for entity in list(self._expected):
+            self._receive(entity)
+
     def prepare(self, view: View) -> bool:
-        if not self._shown:
+        if self._arriving:
+            self._upload_some(view)
+        if len(self._shown) == len(self._arriving):
             self.route.rest()
             return False
         if self._list is None:
             store = self.route.store(view.gpu)
-            shown = sorted(self._shown.items(), key=lambda item: item[0].number)
-            self._list = DrawList(view.gpu, [Entry(entity, store.hold(cloud), turn) for entity, (cloud, turn) in shown])
+            entities = sorted(self._shown.keys() - self._arriving.keys(), key=lambda entity: entity.number)
+            entries = [Entry(entity, store.hold(self._shown[entity][0]), self._shown[entity][1]) for entity in entities]
+            self._list = DrawList(view.gpu, entries)
         return self.route.prepare(view, self._list, self._quality_of(view))
 
     def draw(self, view: View, span: Span) -> None:
         self.route.draw(view, span, self._quality_of(view))
 
     def status(self) -> str:
+        if self._expected:
+            return f"loading {min(loading.done for loading, _ in self._expected.values()):.0%}"
         if self._list is None:
             return ""
         return f"{self._list.count:,} splats, {self.stats.drawn:,} in view, sorted in {self.stats.sort_ms:.0f} ms"
 
     def close(self) -> None:
+        for loading, _ in self._expected.values():
+            loading.cancel()
+        self._shown, self._expected, self._arriving, self._list = {}, {}, {}, None
         self.route.close()
-        self._shown, self._list = {}, None
+
+    def _receive(self, entity: Entity) -> None:
+        loading, righting = self._expected[entity]
+        try:
+            cloud = loading.result()
+        except Exception:  # is raised once, so a game that catches it can go on
+            del self._expected[entity]
+            raise
+        self.show(entity, cloud, righting())
+        if len(cloud):
+            self._arriving[entity] = None
+
+    def _upload_some(self, view: View) -> None:
+        deadline = perf_counter() + UPLOAD_SECONDS
+        for entity, steps in list(self._arriving.items()):
+            steps = self._arriving[entity] = steps or self.route.store(view.gpu).uploading(self._shown[entity][0])
+            for _ in steps:
+                if view.live and perf_counter() > deadline:
+                    return
+            del self._arriving[entity]
+            self._list = None
 
     def _quality_of(self, view: View) -> Quality:
         return QUALITIES[self._quality] if self._quality else FAST if view.live else EXACT

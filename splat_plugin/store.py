@@ -1,16 +1,17 @@
 """Splats on the GPU: one pool of equal pages, each a row of an integer texture array."""
 
-import os
 import weakref
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator
 
 import moderngl
 import numpy as np
 
 from engine import Array, Gpu, GraphicsError
 from splat_plugin.cloud import SplatCloud, sample
-from splat_plugin.packing import CHUNK, morton_order, pack, texels_per_splat
+from splat_plugin.order import morton_order
+from splat_plugin.packing import CHUNK, Packed, pack, texels_per_splat
+from splat_plugin.threads import in_threads
 
 PAGE_TEXELS = 4096
 PAGES_PER_LAYER = 32  # as in splat.glsl
@@ -18,17 +19,26 @@ CHUNKS_PER_PAGE = PAGE_TEXELS // (CHUNK * texels_per_splat(0))
 """At most. A chunk's id is its page times this, plus its place there."""
 PAGES_AT_A_TIME = 16  # small enough to be packed within the processor's cache
 
+_layouts: weakref.WeakKeyDictionary[SplatCloud, tuple[Array, Array]] = weakref.WeakKeyDictionary()
+
+
+def layout_of(cloud: SplatCloud) -> tuple[Array, Array]:
+    """A point amid the splats, and the cloud's row for each place in the store."""
+    if cloud not in _layouts:
+        anchor = np.median(sample(cloud.centers), axis=0).astype(np.float32)
+        _layouts[cloud] = anchor, morton_order(cloud.centers, anchor)
+    return _layouts[cloud]
+
 
 class Stored:
     """A cloud's chunks. Its pages go back to the pool when nothing refers to it."""
 
     def __init__(self, cloud: SplatCloud, pages: list[int]) -> None:
         self.count, self.sh_degree = len(cloud), cloud.sh_degree
-        self.anchor = np.median(sample(cloud.centers), axis=0).astype(np.float32)
-        """Taken from every centre, so that float32 arithmetic is as good wherever the scan lies."""
+        self.is_antialiased = cloud.training == "antialiased"
+        self.anchor, self.rows = layout_of(cloud)
         self.origin = cloud.origin + self.anchor
-        self.rows = morton_order(cloud.centers, self.anchor)
-        """The cloud's row for each place in the store."""
+        """The anchor is taken from every centre, so that float32 arithmetic is as good wherever the scan lies."""
         chunks = np.add.outer(np.multiply(pages, CHUNKS_PER_PAGE), np.arange(chunks_per_page(cloud)))
         self.chunks = chunks.ravel()[: -(-len(cloud) // CHUNK)]
         self.bounds = np.empty((8, len(self.chunks)), np.float32)
@@ -48,32 +58,33 @@ class Store:
 
     def hold(self, cloud: SplatCloud) -> Stored:
         """Upload a cloud, unless it is here already: entities that share a cloud share its pages."""
-        if cloud not in self._held:
-            pages = self._allocate(-(-len(cloud) // (CHUNK * chunks_per_page(cloud))))
-            stored = Stored(cloud, pages)
-            weakref.finalize(stored, self._free.extend, pages)
-            self._upload(cloud, stored)
-            self._held[cloud] = stored
+        deque(self.uploading(cloud), 0)
         return self._held[cloud]
 
-    def _upload(self, cloud: SplatCloud, stored: Stored) -> None:
+    def uploading(self, cloud: SplatCloud) -> Iterator[None]:
+        """The work of `hold`, in steps of about a millisecond."""
+        if cloud in self._held:
+            return
         per_page = chunks_per_page(cloud)
+        pages = self._allocate(-(-len(cloud) // (CHUNK * per_page)))
+        stored = Stored(cloud, pages)
+        weakref.finalize(stored, self._free.extend, pages)
         step = per_page * PAGES_AT_A_TIME
         starts = range(0, len(stored.chunks), step)
-        mirror = self._mirror(self.texture.layers * PAGES_PER_LAYER * CHUNKS_PER_PAGE)
 
-        def pack_from(start: int) -> Array:
-            packed = pack(cloud, stored.rows[start * CHUNK : (start + step) * CHUNK], stored.anchor)
-            mirror[stored.chunks[start : start + step]] = packed.spheres
+        def pack_from(start: int) -> Packed:
+            return pack(cloud, stored.rows[start * CHUNK : (start + step) * CHUNK], stored.anchor)
+
+        for start, packed in zip(starts, in_threads(pack_from, starts), strict=True):
+            chunks = stored.chunks[start : start + step]
+            self._mirror(self.texture.layers * PAGES_PER_LAYER * CHUNKS_PER_PAGE)[chunks] = packed.spheres
             stored.bounds[:, start : start + step] = packed.bounds
-            return packed.texels
-
-        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:
-            for start, texels in zip(starts, threads.map(pack_from, starts), strict=True):
-                for first in range(0, len(texels), per_page):
-                    page = texels[first : first + per_page]
-                    layer, row = divmod(int(stored.chunks[start + first]) // CHUNKS_PER_PAGE, PAGES_PER_LAYER)
-                    self.texture.write(page, (0, row, layer, page.size // 4, 1, 1))
+            for first in range(0, len(chunks), per_page):
+                page = packed.texels[first : first + per_page]
+                layer, row = divmod(int(chunks[first]) // CHUNKS_PER_PAGE, PAGES_PER_LAYER)
+                self.texture.write(page, (0, row, layer, page.size // 4, 1, 1))
+            yield
+        self._held.setdefault(cloud, stored)
 
     def _allocate(self, count: int) -> list[int]:
         if len(self._free) < count:

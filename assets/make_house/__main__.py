@@ -1,12 +1,11 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from assets.make_house import backdrop, layout, light, sog_file
+from assets.make_house import backdrop, layout, light
 from assets.make_house.parts import Patches
 from engine import Array
-from splat_plugin import HOUSE, SplatCloud
-from splat_plugin.cloud import SH_CONSTANT
-from splat_plugin.sh import basis
+from splat_plugin import HOUSE, SplatCloud, save
+from splat_plugin.sh import SH_CONSTANT, basis
 
 TO_FILE = np.array([-1, -1, 1])  # SOG's habit is y down
 THICKNESS = 0.001
@@ -36,7 +35,7 @@ def main() -> None:
     colors = 1 - np.exp(-EXPOSURE * house.albedo.clip(0, 1) * falling)
     parts = splats(house, colors, shine(house, brightest)), splats(sky, sky.albedo, np.zeros((len(sky.albedo), 8)))
     centers, scales, rotations, opacities, sh = map(np.concatenate, zip(*parts, strict=True))
-    sog_file.write(SplatCloud(centers, scales, rotations, opacities, sh=sh), HOUSE)
+    save(SplatCloud(centers, scales, rotations, opacities, sh=sh, up="-y"), HOUSE)
     print(f"{HOUSE}: {len(centers):,} splats, {HOUSE.stat().st_size / 1e6:.1f} MB")
 
 

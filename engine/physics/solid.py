@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pyglm import glm
 
-from engine import maths
+from engine import turns
 from engine.geometry import unit_box, unit_cylinder, unit_sphere
 from engine.maths import Array, Numbers
 from engine.physics.bullet import Bullet
@@ -158,7 +158,7 @@ class Solid:
         matrix = self.entity.world_matrix
         if self.group is Group.CHARACTER:  # stays upright, and its size is in metres
             return matrix[:3, 3], glm.dquat(), np.eye(3)
-        rotation = maths.quaternion(self.entity.world_rotation)
+        rotation = turns.quaternion(self.entity.world_rotation)
         return matrix[:3, 3], rotation, np.array(glm.mat3_cast(rotation)).T @ matrix[:3, :3]
 
     def _centre_at(self, position: Array, rotation: glm.dquat) -> Array:
@@ -168,7 +168,7 @@ class Solid:
         motion = self.motion() if self.group & Group.DYNAMIC else None
         for body in self.ids:
             self._bullet.resetBasePositionAndOrientation(
-                body, self._centre_at(position, rotation), maths.xyzw(rotation)
+                body, self._centre_at(position, rotation), turns.xyzw(rotation)
             )
         if motion:
             self.set_motion(*motion)
@@ -200,7 +200,7 @@ class Solid:
             body.mass if body and dynamic else UNSTOPPABLE * bool(self.group & Group.DRIVEN),
             shape,
             basePosition=self._centre_at(self.position, self.rotation),
-            baseOrientation=maths.xyzw(self.rotation),
+            baseOrientation=turns.xyzw(self.rotation),
             useMaximalCoordinates=not (is_surface and self.group is Group.STATIC),
         )
         bounce, friction = (0.0, 0.6) if dynamic else (0, 0) if self.group is Group.CHARACTER else (1, 1.0)

@@ -1,31 +1,44 @@
 """The `splatwalk` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from engine import GraphicsError, PhysicsError
-from splat_plugin.cli import clean, collider, info, render, view, walk
-from splat_plugin.routes.worker.process import WorkerError
-
-COMMANDS = {"walk": walk, "view": view, "render": render, "info": info, "collider": collider, "clean": clean}
+COMMANDS = ("walk", "view", "render", "info", "convert", "collider", "clean")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Or numpy's idle threads spin for a tenth of a second at its import, and after every product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    try:
+        arguments = _parse(list(sys.argv[1:] if argv is None else argv))
+        arguments.run(arguments)
+    except KeyboardInterrupt:
+        return 130
+    except _explained_errors() as error:
+        print(f"splatwalk: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="splatwalk", description="Scan a place, then play in it.")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
-    words = list(sys.argv[1:] if argv is None else argv)
+    for name in words[:1] if words and words[0] in COMMANDS else COMMANDS:  # importing all takes 0.3 s
+        module = import_module(f"{__name__}.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
     while "--up" in words[:-1]:  # argparse would take the "-y" of "--up -y" for an option
         at = words.index("--up")
         words[at : at + 2] = [f"--up={words[at + 1]}"]
-    arguments = parser.parse_args(words)
-    try:
-        COMMANDS[arguments.command].run(arguments)
-    except (ValueError, OSError, GraphicsError, PhysicsError, WorkerError) as error:
-        print(f"splatwalk: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    return parser.parse_args(words)
+
+
+def _explained_errors() -> tuple[type[Exception], ...]:
+    from engine import GraphicsError, PhysicsError
+    from splat_plugin.routes.worker.process import WorkerError
+
+    return ValueError, OSError, GraphicsError, PhysicsError, WorkerError

@@ -2,26 +2,25 @@
 
 import argparse
 import json
-from pathlib import Path
 
-from splat_plugin.cli.common import load_scan
-from splat_plugin.formats import describe
+from splat_plugin.cli.loading import reading
+from splat_plugin.cli.options import SCAN_HELP
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scan", type=Path)
+    parser.add_argument("scan", help=SCAN_HELP)
     parser.add_argument("--level", type=int, default=0, help="of a streamed SOG")
     parser.add_argument("--json", action="store_true")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    format, levels = describe(arguments.scan)
-    cloud = load_scan(arguments.scan, arguments.level)
+    with reading(arguments.scan) as scan:
+        cloud = scan.load(arguments.level)
     low, high = cloud.bounds.round(6).tolist()
-    facts = {"format": format, "count": len(cloud), "sh_degree": cloud.sh_degree}
-    facts |= {"bounds": {"min": low, "max": high}, "up": cloud.up, "dropped": cloud.dropped}
-    if levels:
-        facts["levels"] = levels
+    facts = {"format": scan.format.name, "count": len(cloud), "sh_degree": cloud.sh_degree}
+    facts |= {"bounds": {"min": low, "max": high}, "up": cloud.up, "training": cloud.training, "dropped": cloud.dropped}
+    if scan.levels:
+        facts["levels"] = scan.levels
     if arguments.json:
         print(json.dumps(facts))
     else:

@@ -2,7 +2,6 @@
 
 import argparse
 from dataclasses import dataclass
-from math import isfinite
 from pathlib import Path
 
 import numpy as np
@@ -10,26 +9,16 @@ import numpy as np
 from engine import Array
 from splat_plugin import SplatCloud
 from splat_plugin.axes import AXES, Up, righting_matrix, up_vector
+from splat_plugin.boxes import Boxes
+from splat_plugin.cli.options import CORNERS, add_crop_option, add_up_option, positive
 from splat_plugin.survey.scale import estimate_scale
 from splat_plugin.survey.up import estimate_up
-from splat_plugin.walkable.boxes import Boxes
-
-CORNERS = "X0", "Y0", "Z0", "X1", "Y1", "Z1"
-
-
-def add_up_option(parser: argparse.ArgumentParser, default: str | None) -> None:
-    parser.add_argument(
-        "--up",
-        type=_up,
-        default=default,
-        help=f"auto, an axis such as +z, or X,Y,Z; default: {default or 'as the file has it'}",
-    )
 
 
 def add_placement_options(parser: argparse.ArgumentParser) -> None:
     add_up_option(parser, "auto")
     size = parser.add_mutually_exclusive_group()
-    size.add_argument("--scale", type=_positive, help="metres to one of the scan's units; default: estimated")
+    size.add_argument("--scale", type=positive, help="metres to one of the scan's units; default: estimated")
     size.add_argument(
         "--measure",
         type=float,
@@ -37,9 +26,7 @@ def add_placement_options(parser: argparse.ArgumentParser) -> None:
         metavar=(*CORNERS, "METRES"),
         help="two points of the file, and their real distance",
     )
-    parser.add_argument(
-        "--crop", type=float, nargs=6, metavar=CORNERS, help="a box to keep: upright, in the scan's units"
-    )
+    add_crop_option(parser)
     parser.add_argument(
         "--erase",
         type=float,
@@ -84,9 +71,9 @@ class Placement:
     def boxes(self) -> Boxes:
         return Boxes.of(self.crop, self.erase)
 
-    def spawn_line(self, path: Path, level: int | None, mesh: Path | None = None) -> str:
+    def spawn_line(self, scan: str, level: int | None, mesh: Path | None = None) -> str:
         """Python that places the scan this way."""
-        splats = [repr(str(path)), f"up={self.up!r}", *([f"level={level}"] if level else [])]
+        splats = [repr(scan), f"up={self.up!r}", *([f"level={level}"] if level else [])]
         collider = [f"crop={self.crop.tolist()}"] if self.crop is not None else []
         collider += [f"erase={self.erase.tolist()}"] if len(self.erase) else []
         collider = [f"mesh={str(mesh)!r}"] if mesh else collider
@@ -105,19 +92,3 @@ def measured_scale(first: Array, second: Array, metres: float) -> float:
     if not (0 < apart < np.inf and 0 < metres < np.inf):
         raise ValueError("measuring takes two different points, and a distance above zero")
     return float(f"{metres / apart:.5g}")
-
-
-def _up(text: str) -> Up:
-    try:
-        up: Up = tuple(map(float, text.strip("() ").split(","))) if "," in text else text
-        if text != "auto":
-            up_vector(up)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from error
-    return up
-
-
-def _positive(text: str) -> float:
-    if not (isfinite(value := float(text)) and value > 0):
-        raise argparse.ArgumentTypeError("must be above zero")
-    return value

@@ -7,7 +7,9 @@ from time import perf_counter
 
 from engine import App
 from splat_plugin import SplatPlugin, Splats
-from splat_plugin.cli.common import add_drawing_options, load_scan, progress_bar
+from splat_plugin.cli.drawing import add_drawing_options
+from splat_plugin.cli.loading import load_scan, progress_bar
+from splat_plugin.cli.options import SCAN_HELP
 from splat_plugin.cli.views import Viewpoint, Views
 
 STEP = 1.4 / 60  # metres that a walker covers in a frame
@@ -15,7 +17,7 @@ TIMED_FRAMES = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scan", type=Path)
+    parser.add_argument("scan", help=SCAN_HELP)
     parser.add_argument("--views", type=Path, required=True, help="a JSON file, in the scan's own coordinates")
     parser.add_argument("--out", type=Path, required=True, help="the folder for 0.png, 1.png, ...")
     parser.add_argument("--level", type=int, default=0, help="of a streamed SOG")

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from engine import Array, Character, Entity, FloorMap, best_view
-from splat_plugin.formats.common import Progress
+from splat_plugin.progress import Progress
 
 STOPS = 8
 SPEED = 3

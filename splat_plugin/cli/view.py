@@ -1,26 +1,25 @@
 """Orbit a scan, and fly through it."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
-from engine import App, Camera, Orbit, transform_points
+from engine import Camera, Orbit, transform_points
 from splat_plugin import Splats
-from splat_plugin.cli.common import add_window_options, load_level, make_plugin
-from splat_plugin.cli.placement import add_up_option
+from splat_plugin.cli.drawing import add_window_options, make_app
+from splat_plugin.cli.loading import load_level
+from splat_plugin.cli.options import SCAN_HELP, add_up_option
 from splat_plugin.cloud import sample
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scan", type=Path)
+    parser.add_argument("scan", help=SCAN_HELP)
     add_window_options(parser)
     add_up_option(parser, None)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    title, size = f"{arguments.scan.name} - Splatwalk", tuple(arguments.size)
-    with App([make_plugin(arguments)], title=title, size=size, fullscreen=arguments.fullscreen) as app:
+    with make_app(arguments) as app:
         splats = Splats(load_level(arguments.scan, arguments.level)[0], up=arguments.up)
         app.scene.spawn(splats)
         # The bulk of the splats, not their bounds, which a few in the sky would set.

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from engine import App, Array, Body, Entity, FirstPerson, Script, Sphere, transform_points
+from engine import Array, Body, Entity, FirstPerson, Script, Sphere, transform_points
 from splat_plugin import HOUSE, SplatCollider, Splats
 from splat_plugin.cli.adjusting import Adjuster
-from splat_plugin.cli.common import add_window_options, load_level, make_plugin, progress_bar
+from splat_plugin.cli.drawing import add_window_options, make_app
+from splat_plugin.cli.loading import load_level, progress_bar
+from splat_plugin.cli.options import SCAN_HELP
 from splat_plugin.cli.placement import Placement, add_placement_options
 from splat_plugin.cli.tour import tour
 from splat_plugin.cloud import sample
@@ -38,7 +40,7 @@ class Thrower(Script):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scan", type=Path, nargs="?", default=HOUSE)
+    parser.add_argument("scan", nargs="?", default=str(HOUSE), help=SCAN_HELP)
     parser.add_argument(
         "--tour", type=Path, metavar="OUT_DIR", help="open no window: explore, and save pictures and a plan"
     )
@@ -48,9 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     folder = _tour_folder(arguments.tour)
-    title, size = f"{arguments.scan.name} - Splatwalk", tuple(arguments.size)
-    plugins = [make_plugin(arguments)]
-    with App(plugins, headless=bool(folder), title=title, size=size, fullscreen=arguments.fullscreen) as app:
+    with make_app(arguments, headless=bool(folder)) as app:
         cloud, level = load_level(arguments.scan, arguments.level)
 
         def report(placement: Placement) -> None:

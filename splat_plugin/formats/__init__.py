@@ -1,77 +1,119 @@
-"""Files to clouds. One module for each format, and none of them needs GL."""
+"""Files to clouds and back. One module for each format, and none of them needs GL."""
 
-import zlib
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from lzma import LZMAError
-from os import PathLike
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from zipfile import BadZipFile
-
-import numpy as np
-from PIL.Image import DecompressionBombError
 
 from splat_plugin.cloud import SplatCloud
-from splat_plugin.formats import ply, sog, splat, streamed_sog
-from splat_plugin.formats.common import Format, Progress, Request, ScanError
+from splat_plugin.formats import compressed_ply, gltf, ksplat, ply, rad, sog, splat, spz, streamed_sog
+from splat_plugin.formats.common import Format, Request
+from splat_plugin.formats.errors import naming
+from splat_plugin.formats.output import Output, open_output
+from splat_plugin.formats.sources import Location, Source, name_of, open_source
+from splat_plugin.lazy import HeldCloud, LazyCloud
+from splat_plugin.progress import Progress, Stages, silent
 
-FORMATS = (ply.FORMAT, splat.FORMAT, streamed_sog.FORMAT, sog.FORMAT)
-INDEX_NAMES = ("lod-meta.json", "meta.json")
+FORMATS: list[Format] = [one.FORMAT for one in (compressed_ply, ply, spz, rad, streamed_sog, sog, gltf, ksplat, splat)]
+"""In the order in which they are tried. Those with no magic come last."""
+ENDINGS = {ending: format for format in FORMATS for ending in format.writers}
 IMPOSTORS = {
-    b"version https://git-lfs": "it is a Git LFS pointer, not the scan: fetch that with `git lfs pull`",
-    b"<!doctype html": "it is a web page, not a scan: the download failed",
-    b"<html": "it is a web page, not a scan: the download failed",
+    (b"version https://git-lfs",): "it is a Git LFS pointer, not the scan: fetch that with `git lfs pull`",
+    (b"<!doctype", b"<html", b"<head", b"<?xml", b"<!--"): "it is a web page, not a scan: the download failed",
 }
 
 
-def load(path: str | PathLike[str], level: int = 0, progress: Progress = lambda done: None) -> SplatCloud:
+def load(source: Location, level: int = 0, progress: Progress = silent) -> SplatCloud:
     """Read a scan, in the file's own coordinates. The format is told by the content."""
-    with _naming(path), np.errstate(all="ignore"):  # values that overflow are dropped as not finite
-        file, format = _identify(path)
-        if level and not format.count_levels:
-            raise ValueError(f"it has no level {level}: only a streamed SOG has levels")
-        return format.read(Request(file, level, progress))
+    with open_scan(source, progress) as scan:
+        return scan.load(level)
 
 
-def describe(path: str | PathLike[str]) -> tuple[str, list[int]]:
-    """The name of a file's format, and the splats in each of its levels if it has any."""
-    with _naming(path):
-        file, format = _identify(path)
-        return format.name, format.count_levels(file) if format.count_levels else []
+def save(cloud: SplatCloud, path: str | os.PathLike[str], version: int | None = None) -> list[str]:
+    """Write the format that the name ends in, and return a line for each thing that it could not hold."""
+    if not isinstance(cloud, SplatCloud):
+        raise TypeError(f"save takes a SplatCloud and then a path, not {cloud!r}")
+    return list(write(HeldCloud(cloud), Path(path), version).losses)
 
 
-def _identify(path: str | PathLike[str]) -> tuple[Path, Format]:
-    file = Path(path)
-    if file.is_dir():
-        indexes = [file / name for name in INDEX_NAMES if (file / name).exists()]
-        if not indexes:
-            raise ValueError(f"it is a folder with no {' or '.join(INDEX_NAMES)}")
-        file = indexes[0]
-    with file.open("rb") as stream:
-        head = stream.read(512)
-    if not head:
-        raise ValueError("the file is empty")
-    for start, cause in IMPOSTORS.items():
-        if head.lstrip().lower().startswith(start):
-            raise ValueError(cause)
-    for format in FORMATS:
-        if format.recognises(file, head):
-            return file, format
-    raise ValueError(f"it is none of the formats that can be read: {', '.join(f.name for f in FORMATS)}")
+class Scan:
+    """A source that is open, and whose format is known."""
+
+    def __init__(self, name: str, source: Source, stages: Stages) -> None:
+        self.name, self.format, self._source, self._stages = name, _identify(source), source, stages
+        self.levels = self.format.count_levels(source) if self.format.count_levels else []
+        """The splats in each, if it has any."""
+        self._notes: dict[str, None] = {}
+        self._dropped: dict[int, int] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        """What the file holds and the cloud does not, of all that has been read so far."""
+        dropped = sum(self._dropped.values())
+        return [*self._notes, *[f"left out {dropped:,} splats whose values are not finite"] * bool(dropped)]
+
+    def load(self, level: int) -> SplatCloud:
+        lazy = self.read(level)
+        with naming(self.name):
+            return lazy.whole(self._stages.next(1))
+
+    def read(self, level: int) -> LazyCloud:
+        """It can be used until the scan is closed."""
+        with naming(self.name):
+            if level and not self.levels:
+                raise ValueError(f"it has no level {level}: only a streamed SOG has levels")
+            lazy = self.format.read(Request(self._source, level, self._stages.next(0.6), self._notes.setdefault))
+
+        def cut(rows: slice) -> SplatCloud:
+            with naming(self.name):
+                batch = lazy.cut(rows)
+            self._dropped[rows.stop] = batch.dropped
+            return batch
+
+        return LazyCloud(lazy.count, cut)
 
 
 @contextmanager
-def _naming(path: str | PathLike[str]) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        part = f" ({error.filename})" if error.filename and Path(error.filename) != Path(path) else ""
-        raise ScanError(f"{path}: {error.strerror or error}{part}") from error
-    except KeyError as error:
-        raise ScanError(f"{path}: it lacks the entry {error}") from error
-    except (BadZipFile, zlib.error, LZMAError, EOFError, NotImplementedError) as error:
-        raise ScanError(f"{path}: its ZIP archive is damaged or cut short ({error})") from error
-    except (TypeError, IndexError, AttributeError, OverflowError, RecursionError, DecompressionBombError) as error:
-        raise ScanError(f"{path}: it is damaged ({error})") from error
-    except ValueError as error:
-        raise ScanError(f"{path}: {error}") from error
+def open_scan(location: Location, progress: Progress = silent) -> Iterator[Scan]:
+    name, stages = name_of(location), Stages(progress)
+    with ExitStack() as closing:
+        with naming(name):
+            scan = Scan(name, open_source(location, closing, stages.next(0.8)), stages)
+        yield scan
+
+
+def target_of(path: Path, version: int | None) -> tuple[Format, str]:
+    """The format that a name asks for, and the ending by which it does."""
+    with naming(str(path)):
+        endings = [ending for ending in ENDINGS if path.name.lower().endswith(ending)]
+        if not endings:
+            raise ValueError(f"its name must end in one of {', '.join(ENDINGS)}")
+        format = ENDINGS[ending := max(endings, key=len)]
+        if version is not None and version not in format.versions:
+            choice = " or ".join(map(str, format.versions))
+            raise ValueError(f"{format.name} is written {f'as version {choice}' if choice else 'in one version only'}")
+        if path.exists() and not path.is_file():
+            raise ValueError("it is not a plain file")
+        return format, ending
+
+
+def write(cloud: LazyCloud, path: Path, version: int | None, progress: Progress = silent) -> Output:
+    format, ending = target_of(path, version)
+    with naming(str(path)):
+        if ending == "meta.json":
+            path.parent.mkdir(exist_ok=True)
+        with open_output(path, version, progress) as output:
+            format.writers[ending](cloud, output)
+    return output
+
+
+def _identify(source: Source) -> Format:
+    if not source.size:
+        raise ValueError("the file is empty")
+    for starts, cause in IMPOSTORS.items():
+        if source.head.removeprefix(b"\xef\xbb\xbf").lstrip().lower().startswith(starts):
+            raise ValueError(cause)
+    for format in FORMATS:
+        if format.recognises(source):
+            return format
+    raise ValueError(f"it is none of the formats that can be read: {', '.join(sorted(f.name for f in FORMATS))}")

@@ -1,42 +1,62 @@
-"""What all readers share. A reader raises `ValueError` with the cause, and `load` adds the file's name."""
+"""What all formats share."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from engine import Array
-from splat_plugin.cloud import SplatCloud
+from splat_plugin.formats.output import Output
+from splat_plugin.formats.sources import Source
+from splat_plugin.lazy import LazyCloud
+from splat_plugin.progress import Progress
 
-Progress: TypeAlias = Callable[[float], None]
-"""Is told the share of the work that is done, from 0 to 1."""
-
-TRAINED_UP = "-y"  # trainers keep the frame of their cameras, whose y points down
-WXYZ_TO_XYZW = [1, 2, 3, 0]
-
-
-class ScanError(ValueError):
-    """A file that cannot be read. The message names it and the cause."""
+LEAST_LOG_SCALE = -20  # stands for a thickness of zero
 
 
-@dataclass(frozen=True)
-class Request:
-    path: Path
+class Request(NamedTuple):
+    source: Source
     level: int
     progress: Progress
+    note: Callable[[str], None]
+    """Is told of anything in the file that the cloud will not have."""
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     name: str
-    recognises: Callable[[Path, bytes], bool]
-    """Is given the path and the file's first bytes."""
-    read: Callable[[Request], SplatCloud]
-    count_levels: Callable[[Path], list[int]] | None = None
+    recognises: Callable[[Source], bool]
+    read: Callable[[Request], LazyCloud]
+    writers: Mapping[str, Callable[[LazyCloud, Output], None]] = {}
+    """By the end of the file's name."""
+    versions: Sequence[int] = ()
+    """That can be asked of the writers."""
+    habit: str = "-y"
+    """The up axis that other programs expect."""
+    count_levels: Callable[[Source], list[int]] | None = None
     """For a format with levels of detail: the splats in each, finest first."""
 
 
-def sigmoid(logits: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-logits)))
+def to_bytes(values: Array, step: float, zero: float = 0) -> Array:
+    """The nearest codes, where `zero` is the code of 0 and `step` the value of one more."""
+    codes = values * np.float32(1 / step)
+    codes += np.float32(zero + 0.5)
+    return np.asarray(codes.clip(0, 255, out=codes).astype(np.uint8))
+
+
+def log_scales(scales: Array) -> Array:
+    return np.asarray(np.log(np.maximum(scales, np.float32(np.exp(LEAST_LOG_SCALE)))))
+
+
+def side_by_side(columns: Sequence[Array], kind: type = np.float32) -> Array:
+    """(N, len(columns))."""
+    return np.stack(columns, axis=1, dtype=kind, casting="unsafe")
+
+
+def as_records(rows: Array) -> Array:
+    """A view with each row as one item. numpy copies those many times faster than short runs of numbers."""
+    return rows.view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
+
+
+def packed(rows: Array) -> Array:
+    """A contiguous copy of a few neighbouring columns of a wide table."""
+    return as_records(rows).copy().view(rows.dtype).reshape(rows.shape)

@@ -1,22 +1,26 @@
 """The PLY container: a text header, then tables. It knows nothing of splats."""
 
 import os
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import BinaryIO
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from engine import Array
+from splat_plugin.formats.common import side_by_side
+from splat_plugin.formats.limits import LONGEST_HEADER
+from splat_plugin.formats.sources import Source
+from splat_plugin.lazy import batches
 
 ENCODINGS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": ""}
 TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 TYPES |= {"float": "f4", "double": "f8"}
 TYPES |= {np.dtype(code).name: code for code in TYPES.values()}
-LONGEST_HEADER = 1 << 20
-BLOCK_BYTES = 1 << 19  # stays in the cache while its columns are picked out
+
+Rows: TypeAlias = Callable[[slice], Array]
+"""Gives a run of a table's rows, as a structured array."""
 
 
 @dataclass
@@ -30,30 +34,47 @@ class Table:
     def has_lists(self) -> bool:
         return any(len(types) > 1 for types in self.columns.values())
 
+    def require(self, names: Iterable[str]) -> None:
+        if missing := [name for name in names if name not in self.columns]:
+            raise ValueError(f"it lacks the columns {', '.join(missing)}")
+
+
+def is_ply(source: Source) -> bool:
+    return source.head.removeprefix(b"\xef\xbb\xbf").split(maxsplit=1)[:1] == [b"ply"]
+
 
 class PlyFile:
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
+    def __init__(self, source: Source) -> None:
+        self._source, self._stream = source, source.stream_at(0)
+        self._start = self._stream.tell()
         self.comments: list[str] = []
         self.tables: dict[str, Table] = {}
         self._byte_order: str | None = None
-        while (line := stream.readline(LONGEST_HEADER).decode("utf-8-sig", "replace")).strip() != "end_header":
-            if not line or stream.tell() > LONGEST_HEADER:
+        while (line := self._stream.readline(LONGEST_HEADER).decode("utf-8-sig", "replace")).strip() != "end_header":
+            if not line or self._offset > LONGEST_HEADER:
                 raise ValueError("its header has no end: the file is cut short or damaged")
             self._declare(line.split())
         if self._byte_order is None:
             raise ValueError("its header has no format line")
 
-    def blocks(self, name: str) -> Iterator[Array]:
-        """A table's rows, a few thousand at a time, as structured arrays. Call it once."""
+    def open(self, *names: str) -> list[Rows]:
+        """The tables of those names. Call it once."""
+        opened: dict[str, Rows] = {}
         for table in self.tables.values():
-            self._check_size(table)
-            if table.name == name:
+            if opened.keys() >= set(names):
                 break
-            self._skip(table)
-        if table.has_lists:
-            raise ValueError(f"its {name} rows hold lists, which splats never do")
-        return self._read(table)
+            self._check_size(table)
+            if table.name not in names:
+                self._skip(table)
+            elif table.has_lists:
+                raise ValueError(f"its {table.name} rows hold lists, which splats never do")
+            else:
+                opened[table.name] = self._binary(table) if self._byte_order else self._text(table)
+        return [opened[name] for name in names]
+
+    @property
+    def _offset(self) -> int:
+        return self._stream.tell() - self._start
 
     def _declare(self, words: list[str]) -> None:
         match words:
@@ -76,43 +97,72 @@ class PlyFile:
                 raise ValueError(f"its header has a line that is not PLY: {' '.join(words)[:60]!r}")
 
     def _row_type(self, table: Table) -> np.dtype[np.void]:
-        return np.dtype([(name, f"{self._byte_order}{types[0]}") for name, types in table.columns.items()])
+        if not self._byte_order:  # a "float" in text can have all the digits of a survey coordinate
+            return np.dtype([(name, types[0].replace("f4", "f8")) for name, types in table.columns.items()])
+        return np.dtype([(name, self._byte_order + types[0]) for name, types in table.columns.items()])
 
     def _check_size(self, table: Table) -> None:
         """Before any memory is set aside for what the header claims."""
         least_row = self._row_type(table).itemsize if self._byte_order else len(table.columns)
-        left = os.fstat(self._stream.fileno()).st_size - self._stream.tell()
-        if table.count * least_row > left:
+        left = self._source.size - self._offset
+        if table.count * least_row > max(left, 0):
             raise ValueError(f"it is cut short: {left:,} bytes cannot hold its {table.count:,} {table.name} rows")
 
-    def _read(self, table: Table) -> Iterator[Array]:
-        row = self._row_type(table)
-        step = max(1, BLOCK_BYTES // row.itemsize)
-        for start in range(0, table.count, step):
-            count = min(step, table.count - start)
-            if self._byte_order:
-                block = np.frombuffer(self._stream.read(count * row.itemsize), row)
-            else:
-                lines = self._lines(count)
-                block = np.loadtxt(lines, row, comments=None, ndmin=1) if lines else np.empty(0, row)
-            if len(block) < count:
-                raise ValueError(f"it is cut short after {start + len(block):,} of {table.count:,} rows")
-            yield block
+    def _binary(self, table: Table) -> Rows:
+        row, start, size = self._row_type(table), self._offset, self._row_type(table).itemsize
+        self._skip(table)
+        return lambda rows: np.frombuffer(
+            self._source.read(start + rows.start * size, (rows.stop - rows.start) * size), row
+        )
 
-    def _lines(self, count: int) -> list[bytes]:
-        return list(islice(filter(bytes.strip, self._stream), count))
+    def _text(self, table: Table) -> Rows:
+        parsed = np.empty(table.count, self._row_type(table))
+        for rows in batches(table.count):
+            lines = list(self._lines(rows.stop - rows.start))
+            if rows.start + len(lines) < rows.stop:
+                raise ValueError(f"it is cut short after {rows.start + len(lines):,} of {table.count:,} rows")
+            try:
+                parsed[rows] = np.loadtxt(lines, parsed.dtype, comments=None, ndmin=1)
+            except ValueError as error:
+                raise ValueError(f"its rows from {rows.start:,} on are damaged or cut short ({error})") from error
+        return parsed.__getitem__
+
+    def _lines(self, count: int) -> Iterable[str]:
+        return islice(filter(str.strip, (line.decode("ascii", "replace") for line in self._stream)), count)
 
     def _skip(self, table: Table) -> None:
         if not table.columns:
             return
-        if not table.has_lists:
-            deque(self._read(table), 0)
-        elif not self._byte_order:
-            self._lines(table.count)
+        if not self._byte_order:
+            sum(1 for _ in self._lines(table.count))
+        elif not table.has_lists:
+            self._stream.seek(table.count * self._row_type(table).itemsize, os.SEEK_CUR)
         else:
+            sizes = [[np.dtype(kind).itemsize for kind in types] for types in table.columns.values()]
             for _ in range(table.count):
-                for first, *items in table.columns.values():
-                    value = self._stream.read(np.dtype(first).itemsize)
-                    if items:
-                        length = int(np.frombuffer(value, f"{self._byte_order}{first}")[0])
-                        self._stream.seek(length * np.dtype(items[0]).itemsize, os.SEEK_CUR)
+                for first, *items in sizes:
+                    value = int.from_bytes(self._stream.read(first), "big" if self._byte_order == ">" else "little")
+                    self._stream.seek(value * sum(items), os.SEEK_CUR)
+
+
+def picker(row: Any, names: Sequence[str], kind: type = np.float32) -> Callable[[Array], Array]:
+    """Takes some columns out of structured rows, as one contiguous array."""
+    types, offsets = zip(*(row.fields[name][:2] for name in names), strict=True)
+    size = types[0].itemsize
+    if len(set(types)) > 1 or any(offset % size for offset in (*offsets, row.itemsize)):
+        return lambda rows: side_by_side([rows[name] for name in names], kind)
+    places = np.floor_divide(offsets, size)
+
+    def pick(rows: Array) -> Array:
+        table = rows.view(types[0]).reshape(len(rows), row.itemsize // size)
+        return np.asarray(table.take(places, axis=1, mode="wrap"), kind)  # the mode that checks least
+
+    return pick
+
+
+def header(comments: Iterable[str], tables: Mapping[str, tuple[int, Mapping[str, str]]]) -> bytes:
+    """Each table has its count, and the type of each column."""
+    lines = ["ply", "format binary_little_endian 1.0", *(f"comment {comment}" for comment in comments)]
+    for table, (count, columns) in tables.items():
+        lines += [f"element {table} {count}", *(f"property {kind} {name}" for name, kind in columns.items())]
+    return "\n".join([*lines, "end_header\n"]).encode()

@@ -1,127 +1,123 @@
-"""SOG 2: a meta.json and lossless images, loose or in a ZIP."""
+"""SOG: a meta.json and lossless images, loose or in a ZIP."""
 
-import io
-import json
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 
 import numpy as np
-from PIL import Image
 
 from engine import Array
-from splat_plugin.cloud import FAR_FROM_ORIGIN, SH_SIZES, SplatCloud
-from splat_plugin.formats.common import TRAINED_UP, WXYZ_TO_XYZW, Format, Request
+from splat_plugin.cloud import TRAINED_UP, SplatCloud, origin_of, sample, sigmoid
+from splat_plugin.formats import sog_writing
+from splat_plugin.formats.common import Format, Request, as_records, side_by_side
+from splat_plugin.formats.limits import checked_count
+from splat_plugin.formats.quaternions import from_exponential
+from splat_plugin.formats.sog_images import Picture, splat_pictures
+from splat_plugin.formats.sog_writing import MODELS, PALETTE_ROW, ROTATIONS
+from splat_plugin.formats.sources import Source
+from splat_plugin.lazy import LazyCloud
+from splat_plugin.progress import Progress
+from splat_plugin.sh import SH_SIZES
 
-PALETTE_ROW = 64
-
-
-def read(request: Request) -> SplatCloud:
-    with request.path.open("rb") as stream:
-        if stream.read(2) != b"PK":
-            return SplatCloud(**decode_folder(request.path), up=TRAINED_UP, copy=False)
-        with ZipFile(stream) as archive:
-            if any(entry.flag_bits & 1 for entry in archive.infolist()):
-                raise ValueError("its ZIP archive is locked with a password")
-            # People who zip a folder get its name in front of every file.
-            names = {Path(name).name: name for name in archive.namelist()}
-            columns = _decode(archive.read(names["meta.json"]), lambda name: archive.read(names[name]))
-    return SplatCloud(**columns, up=TRAINED_UP, copy=False)
+IMAGES = ("means", 0), ("means", 1), ("scales", 0), ("quats", 0), ("sh0", 0), ("shN", 1)
+LARGEST_PALETTE = 1 << 25  # pixels; five times what any writer makes
+BYTES = np.arange(256, dtype=np.float32)
 
 
-def decode_folder(meta: Path) -> dict[str, Any]:
-    """The arguments for a `SplatCloud`."""
-    return _decode(meta.read_bytes(), lambda name: (meta.parent / name).read_bytes())
+def read(request: Request) -> LazyCloud:
+    return decode(request.source, request.progress)
 
 
-def parse_json(text: bytes) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError as error:
-        raise ValueError(f"its JSON is damaged or cut short ({error})") from error
+def decode(source: Source, progress: Progress, model: str | None = None) -> LazyCloud:
+    meta = source.json
+    version = meta.get("version", 1)
+    if version not in {1, 2, 3}:
+        raise ValueError(f"it is SOG version {version}, and only versions 1 to 3 can be read")
+    count = checked_count(meta["means"]["shape"][0] if version == 1 else meta["count"])
+    names = [meta[section]["files"][index] for section, index in IMAGES if section != "shN" or section in meta]
+    images = []
+    for picture in splat_pictures(source, names, count):
+        images.append(picture.decode()[:count])
+        progress(len(images) / len(names))
+
+    positions, origin = _position_tables(meta["means"], *images[:2])
+    scale_tables, color_tables = np.exp(_tables(meta["scales"])), _tables(meta["sh0"])
+    alphas = sigmoid(color_tables[-1]) if version == 1 else BYTES / 255 if version == 2 else (BYTES / 204) ** 2
+    palette = _palette(source, meta["shN"]) if "shN" in meta else None
+    up = meta.get("asset", {}).get("up", TRAINED_UP)
+    training = {name: training for training, name in MODELS.items()}.get(model or meta.get("model", ""), "plain")
+
+    def cut(rows: slice) -> SplatCloud:
+        low, high, scales, rotations, colors, *labels = (image[rows] for image in images)
+        sh = _looked_up(color_tables, colors)[:, None]
+        if palette is not None:
+            label = labels[0].view("<u4")[:, 0] & (0xFFFFFF if version == 3 else 0xFFFF)
+            sh, constant = palette.take(label, axis=0, mode="clip"), sh
+            as_records(sh[:, 0])[:] = as_records(constant[:, 0])
+        return SplatCloud(
+            _looked_up(positions, high.astype(np.uint16) << 8 | low),
+            _looked_up(scale_tables, scales),
+            _rotations(rotations, version),
+            alphas.take(colors[:, 3]),
+            sh=sh,
+            up=up if isinstance(up, str) else tuple(up),
+            origin=origin,
+            training=training,
+            copy=False,
+        )
+
+    return LazyCloud(count, cut)
 
 
-def _decode(text: bytes, read_part: Callable[[str], bytes]) -> dict[str, Any]:
-    meta = parse_json(text)
-    means = meta["means"]
-    if meta.get("version") != 2:
-        raise ValueError(f"it is SOG version {meta.get('version', 1)}, and only version 2 can be read")
-    count = meta["count"]
-
-    def image(section: str, index: int = 0) -> Array:
-        name = meta[section]["files"][index]
-        data = read_part(name)
-        try:
-            picture = Image.open(io.BytesIO(data))
-            return np.asarray(picture if picture.mode == "RGBA" else picture.convert("RGBA"))
-        except OSError as error:
-            raise ValueError(f"its image {name} is damaged or cut short") from error
-
-    def rows(section: str, index: int = 0) -> Array:
-        pixels = image(section, index).reshape(-1, 4)
-        if not 0 <= count <= len(pixels):
-            raise ValueError(f"its image {meta[section]['files'][index]} does not hold {count:,} splats")
-        return pixels[:count]
-
-    colors = rows("sh0")
-    sh = _codebook(meta["sh0"])[colors[:, None, :3]]
-    if "shN" in meta:
-        labels = rows("shN", 1).view("<u2")[:, 0]
-        rest = _palette(image("shN"), meta["shN"])
-        sh = np.concatenate([sh, rest.take(labels, axis=0, mode="clip")], axis=1)
-    return {
-        "centers": _centers(rows("means", 0), rows("means", 1), means),
-        "scales": np.exp(_codebook(meta["scales"]))[rows("scales")[:, :3]],
-        "rotations": _rotations(rows("quats")),
-        "opacities": colors[:, 3] / np.float32(255),
-        "sh": sh,
-    }
+def _looked_up(tables: Array, codes: Array) -> Array:
+    return side_by_side([tables[channel].take(codes[:, channel], mode="wrap") for channel in range(3)])
 
 
-def _codebook(section: Any) -> Array:
+def _tables(section: dict[str, Any]) -> Array:
+    """(channels, 256): what each byte stands for."""
+    if "codebook" not in section:
+        low, high = (np.resize(section[end], max(3, np.size(section[end]))) for end in ("mins", "maxs"))
+        return np.linspace(low, high, 256, axis=1, dtype=np.float32)
     values = np.array(section["codebook"], np.float32)
     known = np.flatnonzero(np.isfinite(values))  # JSON has null where the writer had an infinity
     if values.shape != (256,) or not len(known):
         raise ValueError("one of its codebooks does not hold 256 numbers")
-    filled = np.interp(np.arange(256), known, values[known])
+    filled = np.interp(BYTES, known, values[known])
     if known[0]:
         filled[: known[0]] -= (filled[-1] - filled[0]) / 255
-    return filled.astype(np.float32)
+    return np.tile(filled.astype(np.float32), (3, 1))
 
 
-def _centers(low: Array, high: Array, means: Any) -> Array:
-    logs = np.linspace(means["mins"], means["maxs"], 65536).T
-    tables = np.sign(logs) * np.expm1(np.abs(logs))
-    if np.abs(tables).max() <= FAR_FROM_ORIGIN:
-        tables = tables.astype(np.float32)
-    codes = high.astype(np.uint16) << 8 | low
-    return np.column_stack([tables[axis].take(codes[:, axis]) for axis in range(3)])
+def _position_tables(means: dict[str, Any], low: Array, high: Array) -> tuple[Array, Array]:
+    """(3, 65536) coordinates, and the origin that they count from."""
+    logs = np.linspace(np.reshape(means["mins"], 3), np.reshape(means["maxs"], 3), 65536, axis=1)
+    tables = np.copysign(np.expm1(np.abs(logs)), logs)
+    codes = high[:: len(high) // 256 + 1].astype(int) << 8 | low[:: len(low) // 256 + 1]
+    origin = origin_of(sample(np.take_along_axis(tables.T, codes[:, :3], axis=0)))
+    return (tables - origin[:, None]).astype(np.float32, order="C"), origin
 
 
-def _rotations(pixels: Array) -> Array:
-    """Three components are stored. Alpha says which of w, x, y, z is the fourth, the largest."""
-    a, b, c = (pixels.T[:3] * np.float32(1 / 255) - 0.5) * np.float32(2**0.5)
-    largest = np.sqrt(np.maximum(0, 1 - a * a - b * b - c * c))
-    which = pixels[:, 3].astype(np.int16) - 252
-    w, x = np.where(which == 0, largest, a), np.where(which == 0, a, np.where(which == 1, largest, b))
-    y, z = np.where(which < 2, b, np.where(which == 2, largest, c)), np.where(which == 3, largest, c)
-    rotations = np.column_stack([(w, x, y, z)[index] for index in WXYZ_TO_XYZW])
-    rotations[which < 0] = 0, 0, 0, 1
+def _rotations(pixels: Array, version: int) -> Array:
+    channels = pixels.T[:3].astype(np.float32, order="C")
+    if version == 3:
+        return from_exponential((channels - 128) / 127)
+    rotations = ROTATIONS.decode(pixels[:, 3] & 3, channels / np.float32(127.5) - 1)
+    rotations[pixels[:, 3] < 252] = 0, 0, 0, 1
     return rotations
 
 
-def _palette(pixels: Array, section: Any) -> Array:
-    """Its entries, and one of zeros for any label beyond them."""
-    terms = pixels.shape[1] / PALETTE_ROW
+def _palette(source: Source, section: dict[str, Any]) -> Array:
+    """Its entries with room for the constant term, and one of zeros for any label beyond them."""
+    picture = Picture(source, section["files"][0], LARGEST_PALETTE)
+    terms = picture.width / PALETTE_ROW
     if terms + 1 not in SH_SIZES:
-        raise ValueError(f"its SH palette is {pixels.shape[1]} pixels wide, which fits no degree")
-    entries = _codebook(section)[pixels[..., :3]].reshape(-1, int(terms), 3)[: section.get("count")]
-    return np.pad(entries, ((0, 1), (0, 0), (0, 0)))
+        raise ValueError(f"its SH palette is {picture.width} pixels wide, which fits no degree")
+    entries = _looked_up(_tables(section), picture.decode()).reshape(-1, int(terms), 3)
+    return np.pad(entries[: section.get("count")], ((0, 1), (1, 0), (0, 0)))
 
 
-def is_json(head: bytes) -> bool:
-    return head.decode(json.detect_encoding(head), "ignore").lstrip().startswith(('{"', "{\n", "{\r", "{ "))
-
-
-FORMAT = Format("sog", lambda path, head: head.startswith(b"PK\x03\x04") or is_json(head), read)
+FORMAT = Format(
+    "sog",
+    lambda source: "means" in source.json,
+    read,
+    {".sog": sog_writing.write_zip, "meta.json": sog_writing.write_folder},
+    versions=(2, 3),
+)

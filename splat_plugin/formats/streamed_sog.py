@@ -1,60 +1,52 @@
 """Streamed SOG: a lod-meta.json whose tree points into many SOGs. One level is read whole."""
 
-import os
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from engine import Array
-from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import sog
-from splat_plugin.formats.common import TRAINED_UP, Format, Request
+from splat_plugin.formats.common import Format, Request
+from splat_plugin.formats.limits import LONGEST_JSON, checked_count
+from splat_plugin.formats.sources import Source
+from splat_plugin.lazy import LazyCloud, chained
+from splat_plugin.progress import silent
+from splat_plugin.threads import in_threads
+
+MOST_LEVELS = 64
 
 
-def read(request: Request) -> SplatCloud:
-    index, levels = _read_index(request.path)
+def read(request: Request) -> LazyCloud:
+    source, index, levels = request.source, request.source.json, _levels(request.source)
     if not 0 <= request.level < len(levels):
         raise ValueError(f"it has no level {request.level}, only 0 to {len(levels) - 1}")
-    paths = [request.path.parent / index["filenames"][unit] for unit in sorted(levels[request.level])]
-    if not paths:
+    units = sorted(levels[request.level])
+    if not units:
         raise ValueError(f"its level {request.level} is empty")
-    units = []
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:
-        for unit in threads.map(sog.decode_folder, paths):
-            units.append(unit)
-            request.progress(len(units) / len(paths))
-    terms = max(unit["sh"].shape[1] for unit in units)
-    for unit in units:
-        if missing := terms - unit["sh"].shape[1]:
-            unit["sh"] = np.pad(unit["sh"], ((0, 0), (0, missing), (0, 0)))
-    columns: dict[str, Any] = {name: _join(units, name) for name in list(units[0])}
-    return SplatCloud(**columns, up=TRAINED_UP, copy=False)
+    if index.get("environment"):
+        request.note("its environment is left out")
+    checked_count(levels[request.level].total())
+    parts = list(in_threads(lambda unit: source.open_part(index["filenames"][unit], LONGEST_JSON), units))
+    if len({part.name for part in parts}) < len(parts):
+        raise ValueError("it is damaged: it lists a part twice")
+    checked_count(sum(checked_count(part.json["count"]) for part in parts))
+    return chained(list(in_threads(lambda part: sog.decode(part, silent, index.get("model")), parts, request.progress)))
 
 
-def _join(units: list[dict[str, Array]], name: str) -> Array:
-    return np.concatenate([unit.pop(name) for unit in units])  # each column is freed as it is joined
-
-
-def _read_index(path: Path) -> tuple[Any, list[Counter[int]]]:
-    """The index, and for each level how many splats each of its units holds."""
-    index = sog.parse_json(path.read_bytes())
+def _levels(source: Source) -> list[Counter[int]]:
+    """For each, how many splats each of its units holds."""
+    index = source.json
     if index.get("version", 1) != 1:
         raise ValueError(f"it is streamed SOG version {index['version']}, and only version 1 can be read")
-    levels: list[Counter[int]] = [Counter() for _ in range(min(index["lodLevels"], 64))]
+    levels: list[Counter[int]] = [Counter() for _ in range(min(index["lodLevels"], MOST_LEVELS))]
     nodes = [index["tree"]]
     for node in nodes:
         nodes += node.get("children", [])
         for level, rows in node.get("lods", {}).items():
-            levels[int(level)][rows["file"]] += rows["count"]
-    return index, levels
+            levels[int(level)][rows["file"]] += checked_count(rows["count"])
+    return levels
 
 
 FORMAT = Format(
     "streamed-sog",
-    lambda path, head: sog.is_json(head) and "lodLevels" in sog.parse_json(path.read_bytes()),
+    lambda source: "lodLevels" in source.json,
     read,
-    lambda path: [level.total() for level in _read_index(path)[1]],
+    count_levels=lambda source: [level.total() for level in _levels(source)],
 )

@@ -33,10 +33,12 @@ Projected project(Splat splat) {
     result.major = normalize(heading) * sqrt(major + DILATION);
     result.minor = sqrt(dot(area, area) + DILATION);
 
-    result.opacity = splat.opacity;
+    // Antialiased training makes a splat fainter by as much as the dilation makes it larger.
+    float undilated = sqrt(major / (major + DILATION)) * length(area) / result.minor;
+    result.opacity = splat.antialiased ? splat.opacity * undilated : splat.opacity;
     result.color = max(splat.color + view_dependent_color(splat, ray), 0.0);
-    bool shows = result.depth >= near && result.depth <= far && splat.opacity > FAINTEST;
-    result.reach = shows ? sqrt(2.0 * log(splat.opacity / FAINTEST)) : 0.0;
+    bool shows = result.depth >= near && result.depth <= far && result.opacity > FAINTEST;
+    result.reach = shows ? sqrt(2.0 * log(result.opacity / FAINTEST)) : 0.0;
     return result;
 }
 

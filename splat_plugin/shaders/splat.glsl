@@ -9,6 +9,7 @@ struct Splat {
     vec3 color;
     float opacity;
     int entry, sh_degree;
+    bool antialiased;
     ivec3 address;
 };
 
@@ -18,7 +19,8 @@ Splat fetch_splat(uint id) {
     ivec4 chunk = ivec4(texelFetch(chunks, in_table(int(id >> 8)), 0));
     Splat splat;
     splat.entry = chunk.z;
-    splat.sh_degree = chunk.w >> 8;
+    splat.sh_degree = chunk.w >> 8 & 255;
+    splat.antialiased = chunk.w >> 16 != 0;
     splat.address = ivec3(chunk.x + int(id & 255u) * (chunk.w & 255), chunk.y & 31, chunk.y >> 5);
 
     uvec4 first = texelFetch(pool, splat.address, 0), second = texelFetch(pool, splat.address + ivec3(1, 0, 0), 0);

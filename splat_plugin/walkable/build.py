@@ -4,7 +4,7 @@ import fast_simplification
 import numpy as np
 
 from engine import Array, Geometry
-from splat_plugin.formats.common import Progress
+from splat_plugin.progress import Progress
 from splat_plugin.walkable import coverage, holes, surface
 from splat_plugin.walkable.recipe import Recipe
 from splat_plugin.walkable.solids import Grid

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from engine import Collider, Entity, Geometry, Mesh, PhysicsError, Shape, triple
 from splat_plugin.axes import righting_matrix
+from splat_plugin.boxes import Boxes
 from splat_plugin.component import Splats
-from splat_plugin.formats.common import Progress
-from splat_plugin.walkable.boxes import Boxes
+from splat_plugin.progress import Progress, silent
 from splat_plugin.walkable.job import Job
 from splat_plugin.walkable.mesh_files import read_mesh
 from splat_plugin.walkable.recipe import Recipe
@@ -30,7 +30,7 @@ class SplatCollider(Collider):
         erase: Iterable[ArrayLike] = (),
         mesh: str | PathLike[str] | Mesh | None = None,
         guard_edges: bool = True,
-        progress: Progress = lambda done: None,
+        progress: Progress = silent,
     ) -> None:
         self._boxes = Boxes.of(crop, erase)
         if mesh is not None and (crop is not None or len(self._boxes.erase)):
@@ -55,7 +55,8 @@ class SplatCollider(Collider):
         self._show()
 
     def ready(self, dynamic: bool) -> bool:
-        return self._mesh is not None or self._job_for(dynamic).poll()
+        splats = self.entity.get(Splats)
+        return self._mesh is not None or ((splats is None or splats.ready) and self._job_for(dynamic).poll())
 
     def shape(self, dynamic: bool) -> Shape | None:
         geometry: Geometry | None

@@ -11,7 +11,7 @@ from threading import Thread
 
 from engine import Geometry
 from splat_plugin.child import Child
-from splat_plugin.formats.common import Progress
+from splat_plugin.progress import Progress
 from splat_plugin.walkable import cache
 from splat_plugin.walkable.recipe import Recipe
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from engine import Array
+from splat_plugin.boxes import Boxes
 from splat_plugin.cloud import SplatCloud
-from splat_plugin.walkable.boxes import Boxes
 
 
 @dataclass(frozen=True, eq=False)

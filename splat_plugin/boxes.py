@@ -1,4 +1,4 @@
-"""The part of space that a collider, or a cleaned scan, is to keep."""
+"""The part of space that a collider or a cloud is to keep."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

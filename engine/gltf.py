@@ -1,0 +1,126 @@
+"""The glTF container: JSON, buffers, accessors and the tree of nodes."""
+
+import json
+import struct
+from base64 import b64decode
+from collections.abc import Callable, Iterator
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from engine.maths import Array, pose_matrix
+
+COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+GLB_HEADER, CHUNK_HEADER = struct.Struct("<4sII"), struct.Struct("<I4s")
+
+
+class Gltf:
+    def __init__(self, data: bytes, read_part: Callable[[str], bytes]) -> None:
+        """`data` is a .glb or a .gltf file. `read_part` gives a file that it names, and decides which it may."""
+        self._read_part = read_part
+        self._buffers: dict[str | None, memoryview] = {}
+        try:
+            self.json: dict[str, Any] = json.loads(self._split(memoryview(data)) if data[:4] == b"glTF" else data)
+        except (json.JSONDecodeError, UnicodeError) as error:
+            raise ValueError(f"its JSON is damaged or cut short ({error})") from error
+        if not str(version := self.json["asset"]["version"]).startswith("2."):
+            raise ValueError(f"it is glTF version {version}, and only version 2 can be read")
+
+    @staticmethod
+    def glb_start(document: dict[str, Any], binary_bytes: int) -> bytes:
+        """All of a .glb file that comes before its buffer, whose size must be a multiple of four."""
+        text = json.dumps(document, separators=(",", ":")).encode()
+        text += b" " * (-len(text) % 4)
+        size = GLB_HEADER.size + 2 * CHUNK_HEADER.size + len(text) + binary_bytes
+        if size >= 1 << 32:
+            raise ValueError("a .glb file cannot exceed 4 GB: write a .gltf")
+        chunks = CHUNK_HEADER.pack(len(text), b"JSON") + text + CHUNK_HEADER.pack(binary_bytes, b"BIN\0")
+        return GLB_HEADER.pack(b"glTF", 2, size) + chunks
+
+    @property
+    def stored_bytes(self) -> int:
+        """Of the buffers that have been read so far."""
+        return sum(map(len, self._buffers.values()))
+
+    def placed_nodes(self) -> Iterator[tuple[dict[str, Any], Array]]:
+        """Each node of the scene, parents first, with its 4 x 4 matrix to the scene."""
+        nodes, seen = self.json.get("nodes", []), set()
+        children = {child for node in nodes for child in node.get("children", [])}
+        scenes = self.json.get("scenes") or [{"nodes": [root for root in range(len(nodes)) if root not in children]}]
+        waiting = [(root, np.eye(4)) for root in reversed(scenes[self.json.get("scene", 0)].get("nodes", []))]
+        while waiting:
+            index, above = waiting.pop()
+            if index in seen:
+                raise ValueError("it is damaged: its nodes do not form a tree")
+            seen.add(index)
+            matrix = above @ _local_matrix(nodes[index])
+            yield nodes[index], matrix
+            waiting += [(child, matrix) for child in reversed(nodes[index].get("children", []))]
+
+    def view(self, index: int) -> memoryview:
+        view = self.json["bufferViews"][index]
+        if packings := [name for name in view.get("extensions", {}) if "compression" in name]:
+            raise ValueError(f"it is packed with {packings[0]}, which cannot be read")
+        start, size = view.get("byteOffset", 0), view["byteLength"]
+        data = self._buffer(view["buffer"])[start : start + size]
+        if start < 0 or len(data) != size:
+            raise ValueError(f"it is cut short or damaged: buffer view {index} is not within its buffer")
+        return data
+
+    def accessor(self, index: int) -> Array:
+        """(count, width), as stored: most often a view of the buffer. `numbers` makes floats of any of its rows."""
+        accessor = self.json["accessors"][index]
+        width, count = WIDTHS[accessor["type"]], accessor["count"]
+        if "bufferView" in accessor:
+            rows = self._rows(accessor, accessor["componentType"], count, width)
+        else:
+            rows = np.broadcast_to(np.zeros(width, COMPONENTS[accessor["componentType"]]), (count, width))
+        if sparse := accessor.get("sparse"):
+            rows = rows.copy()
+            places = self._rows(sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1)
+            rows[places[:, 0]] = self._rows(sparse["values"], accessor["componentType"], sparse["count"], width)
+        return rows
+
+    def numbers(self, index: int, rows: Array) -> Array:
+        if rows.dtype.kind != "f" and self.json["accessors"][index].get("normalized"):
+            return np.asarray(np.maximum(rows.astype(np.float32) / np.iinfo(rows.dtype).max, -1))
+        return rows.astype(np.float32, copy=False)
+
+    def _rows(self, place: dict[str, Any], component: int, count: int, width: int) -> Array:
+        kind, data, start = np.dtype(COMPONENTS[component]), self.view(place["bufferView"]), place.get("byteOffset", 0)
+        size = width * kind.itemsize
+        stride = self.json["bufferViews"][place["bufferView"]].get("byteStride") or size
+        if min(start, count, stride - size) < 0 or start + (count - 1) * stride + size > len(data):
+            raise ValueError(f"it is damaged: buffer view {place['bufferView']} cannot hold {count:,} items")
+        return np.ndarray((count, width), kind, data, start, (stride, kind.itemsize))
+
+    def _buffer(self, index: int) -> memoryview:
+        uri = self.json["buffers"][index].get("uri")
+        if uri not in self._buffers:
+            if uri is None:
+                raise ValueError("it is cut short or damaged: its binary chunk is missing")
+            is_inline = uri.startswith("data:")
+            data = b64decode(uri.partition(",")[2]) if is_inline else self._read_part(unquote(uri))
+            self._buffers[uri] = memoryview(data)
+        return self._buffers[uri]
+
+    def _split(self, data: memoryview) -> bytes:
+        """Keep the binary chunk of a .glb file, and return its JSON."""
+        start = GLB_HEADER.size + CHUNK_HEADER.size
+        _, version, size = GLB_HEADER.unpack_from(data) if len(data) >= start else (0, 2, start)
+        if version != 2:
+            raise ValueError(f"it is glTF version {version}, and only version 2 can be read")
+        if len(data) < size:
+            raise ValueError(f"it is cut short: it has {len(data):,} bytes of {size:,}")
+        end = start + CHUNK_HEADER.unpack_from(data, GLB_HEADER.size)[0]
+        if bytes(data[end + 4 : end + CHUNK_HEADER.size]) == b"BIN\0":
+            self._buffers[None] = data[end + CHUNK_HEADER.size :]
+        return bytes(data[start:end])
+
+
+def _local_matrix(node: dict[str, Any]) -> Array:
+    if "matrix" in node:
+        return np.array(node["matrix"], float).reshape(4, 4).T
+    return pose_matrix(node.get("translation", (0, 0, 0)), node.get("rotation", (0, 0, 0, 1)), node.get("scale", 1))

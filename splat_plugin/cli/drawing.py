@@ -1,0 +1,33 @@
+"""What the commands that draw share."""
+
+import argparse
+from pathlib import Path
+
+from engine import App
+from splat_plugin import SplatPlugin
+from splat_plugin.cli.loading import WINDOW_SPLATS
+from splat_plugin.formats.sources import name_of
+from splat_plugin.plugin import ROUTES
+from splat_plugin.quality import QUALITIES
+
+
+def add_drawing_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--route", choices=ROUTES, default="auto")
+    parser.add_argument("--quality", choices=QUALITIES, help="default: fast in a window, exact in files")
+
+
+def add_window_options(parser: argparse.ArgumentParser) -> None:
+    add_drawing_options(parser)
+    parser.add_argument("--level", type=int, help=f"of a streamed SOG; default: the finest within {WINDOW_SPLATS:,}")
+    parser.add_argument("--size", type=int, nargs=2, default=(1280, 720), metavar=("WIDTH", "HEIGHT"))
+    parser.add_argument("--fullscreen", action="store_true")
+
+
+def make_app(arguments: argparse.Namespace, headless: bool = False) -> App:
+    return App(
+        [SplatPlugin(route=arguments.route, quality=arguments.quality)],
+        headless=headless,
+        title=f"{Path(name_of(arguments.scan)).name} - Splatwalk",
+        size=tuple(arguments.size),
+        fullscreen=arguments.fullscreen,
+    )

@@ -1,0 +1,47 @@
+"""Reads a scan on a thread of its own."""
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future
+from threading import Event, Thread
+
+from splat_plugin.cloud import SplatCloud
+from splat_plugin.progress import Progress
+
+
+class Loading:
+    def __init__(self, load: Callable[[Progress], SplatCloud]) -> None:
+        self.done = 0.0
+        self._load, self._wanted = load, Event()
+        self.resume()
+
+    def resume(self) -> None:
+        """Begin again, if it was cancelled."""
+        if not self._wanted.is_set():
+            self._wanted = Event()
+            self._wanted.set()
+            self._future: Future[SplatCloud] = Future()
+            Thread(target=self._run, args=(self._future, self._wanted), name="splatwalk-load", daemon=True).start()
+
+    def cancel(self) -> None:
+        if not self._future.done():
+            self._wanted.clear()
+
+    @property
+    def is_finished(self) -> bool:
+        return self._wanted.is_set() and self._future.done()
+
+    def result(self) -> SplatCloud:
+        """Waits, and raises what the reader raised."""
+        self.resume()
+        return self._future.result()
+
+    def _run(self, future: Future[SplatCloud], wanted: Event) -> None:
+        def report(done: float) -> None:
+            if not wanted.is_set():
+                raise CancelledError
+            self.done = done
+
+        try:
+            future.set_result(self._load(report))
+        except BaseException as error:
+            future.set_exception(error)
