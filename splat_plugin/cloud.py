@@ -218,9 +218,9 @@ def origin_of(centers: Array) -> Array:
     """A round point amid centres that float32 would spoil, and zero for any others."""
     if centers.dtype != np.float32:
         some = sample(centers)
-        some = some[np.isfinite(some).all(axis=1)]
-        if len(some) and np.abs(middle := np.median(some, axis=0).round()).max() > FAR_FROM_ORIGIN:
-            return np.asarray(middle, np.float64)
+        some = np.sort(some[np.isfinite(some).all(axis=1)].astype(np.float64), axis=0)
+        if len(some) and np.abs(middle := some[len(some) // 2].round()).max() > FAR_FROM_ORIGIN:
+            return np.asarray(middle)
     return np.zeros(3)
 
 

@@ -1,7 +1,7 @@
 """Joins splats to the engine's frame: it keeps the draw list, and hands it to a route."""
 
 from collections.abc import Callable, Iterator
-from time import perf_counter
+from time import perf_counter, sleep
 
 from engine import App, Array, Entity, Plugin, Span, View
 from splat_plugin.cloud import SplatCloud
@@ -11,6 +11,7 @@ from splat_plugin.quality import EXACT, FAST, QUALITIES, Quality
 from splat_plugin.routes.worker.route import Stats, WorkerRoute
 
 ROUTES = ("auto", "worker")
+LOADER_SECONDS = 0.002  # of each frame; a loop that never waits would keep the GIL from the loader
 UPLOAD_SECONDS = 0.004  # of each frame, for scans that were read in the background
 
 
@@ -72,6 +73,8 @@ class SplatPlugin(Plugin):
         self._route = WorkerRoute()
 
     def update(self, dt: float) -> None:
+        if self._expected or self._arriving:
+            sleep(LOADER_SECONDS)
         for entity in [entity for entity, (loading, _) in self._expected.items() if loading.is_finished]:
             self._receive(entity)
 

@@ -1,6 +1,9 @@
 import os
 import shutil
 import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -28,6 +31,38 @@ def own_cache(tmp_path_factory):
 def shared():
     need(SHARED.is_dir(), "the folder of reference data beside the checkout, ../shared,")
     return SHARED
+
+
+@pytest.fixture
+def axes(shared):
+    return shared / "fixtures" / "axes"
+
+
+@pytest.fixture
+def sog_folder(axes, tmp_path):
+    folder = shutil.copytree(axes / "sog-v2", tmp_path / "scan", copy_function=shutil.copyfile)
+    folder.chmod(0o755)
+    return folder
+
+
+class Handler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        self.server.answers.get(self.path, SimpleHTTPRequestHandler.do_GET)(self)
+
+    def log_message(self, *ignored):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serves `tmp_path` on loopback, at `url`. `answers` holds handlers for single paths."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        server.url, server.asked, server.answers = f"http://127.0.0.1:{server.server_port}", [], {}
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import textwrap
 import time
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from engine import Body, Box, Camera, Character
@@ -70,11 +71,34 @@ def columns(cloud):
 
 
 def altered(cloud, **changes):
-    return SplatCloud(**columns(cloud) | changes)
+    return SplatCloud(**columns(cloud) | {"up": cloud.up} | changes)
 
 
-def merged(*clouds):
-    return SplatCloud(**{name: np.concatenate([columns(c)[name] for c in clouds]) for name in columns(clouds[0])})
+def covariances(cloud):
+    axes = Rotation.from_quat(cloud.rotations.copy()).as_matrix() * cloud.scales[:, None]
+    return axes @ axes.transpose(0, 2, 1)
+
+
+def errors(cloud, source):
+    """The worst of position, log scale, constant SH, opacity, higher SH, and degrees of rotation. Rows in any order."""
+    assert len(cloud) == len(source)
+    cloud, terms = cloud.reoriented(source.up), min(cloud.sh.shape[1], source.sh.shape[1])
+    centers = cloud.centers + (cloud.origin - source.origin)
+    # A format can round two centres to one, so the opacity helps to tell them apart.
+    keys = [np.column_stack([c, one.opacities / 100]) for c, one in ((centers, cloud), (source.centers, source))]
+    rows = KDTree(keys[0]).query(keys[1])[1]
+    cloud, sh = cloud[rows], cloud.sh[rows, :terms] - source.sh[:, :terms]
+    apart = np.minimum(*(np.linalg.norm(cloud.rotations + sign * source.rotations, axis=1) for sign in (1, -1)))
+    scales = np.log((cloud.scales + 1e-8) / (source.scales + 1e-8))
+    gaps = centers[rows] - source.centers, scales, sh[:, 0], cloud.opacities - source.opacities, sh[:, 1:]
+    return np.array([np.abs(gap).max(initial=0) for gap in (*gaps, np.degrees(2 * apart))])
+
+
+def assert_same(cloud, expected):
+    """Row by row, and as nearly as float32 allows."""
+    assert np.abs(np.sum(cloud.rotations * expected.rotations, axis=1)).min() > 1 - 1e-6
+    for name in "centers", "scales", "opacities", "sh":
+        np.testing.assert_allclose(getattr(cloud, name), getattr(expected, name), rtol=1e-5, atol=1e-5)
 
 
 def by_contract(app, *all_splats, size=None):
@@ -88,11 +112,12 @@ def by_contract(app, *all_splats, size=None):
         left, _, right = np.linalg.svd(to_view[:3, :3])
         rays = np.tile([0.0, 0, -1], (len(seen), 1)) if lens.ortho_height else seen
         basis = sh.basis(rays / np.linalg.norm(rays, axis=1, keepdims=True) @ left @ right, cloud.sh_degree)
-        rows += zip(seen, axes, cloud.opacities, (0.5 + np.einsum("nk,nkc->nc", basis, cloud.sh)).clip(0), strict=True)
+        colors = (0.5 + np.einsum("nk,nkc->nc", basis, cloud.sh)).clip(0)
+        rows += zip(seen, axes, cloud.opacities, colors, [cloud.training] * len(cloud), strict=True)
 
     pixels = np.stack(np.meshgrid(np.arange(width) + 0.5 - width / 2, height / 2 - 0.5 - np.arange(height)), -1)
     rgb, depth, light = np.zeros((height, width, 3)), np.zeros((height, width)), np.ones((height, width))
-    for (x, y, z), axes, opacity, color in sorted(rows, key=lambda row: -row[0][2]):
+    for (x, y, z), axes, opacity, color, training in sorted(rows, key=lambda row: -row[0][2]):
         if not lens.near <= -z <= lens.far:
             continue
         limit = 1.3 * np.array([width, height]) / 2 / focal
@@ -100,7 +125,10 @@ def by_contract(app, *all_splats, size=None):
         jacobian, center = focal / -z * np.column_stack([np.eye(2), slope.clip(-limit, limit)]), focal * slope
         if lens.ortho_height:
             jacobian, center = focal * np.eye(2, 3), focal * np.array([x, y])
-        inverse = np.linalg.inv(jacobian @ axes @ axes.T @ jacobian.T + 0.3 * np.eye(2))
+        covariance = jacobian @ axes @ axes.T @ jacobian.T
+        inverse = np.linalg.inv(covariance + 0.3 * np.eye(2))
+        if training == "antialiased":
+            opacity *= np.sqrt(max(0, np.linalg.det(covariance @ inverse)))
         alpha = np.minimum(0.999, opacity * np.exp(-0.5 * (((pixels - center) @ inverse) * (pixels - center)).sum(-1)))
         alpha[alpha < 1 / 255] = 0
         rgb += (light * alpha)[..., None] * color

@@ -1,7 +1,7 @@
 """Generated places whose true geometry is known."""
 
 import numpy as np
-from helpers import altered, balls, merged
+from helpers import altered, balls
 from scipy.spatial.transform import Rotation
 
 from splat_plugin import SplatCloud
@@ -28,7 +28,7 @@ def face(corner, u, v, spacing=0.05, keep=lambda points: np.ones(len(points), bo
 def crate(corner, size):
     (x, y, z), corner = np.diag(size), np.array(corner, float)
     sides = [(corner + y, x, z), (corner, x, y), (corner + z, x, y), (corner, z, y), (corner + x, z, y)]
-    return merged(*(face(*side) for side in sides))
+    return SplatCloud.merged(*(face(*side) for side in sides))
 
 
 def flat(floor_spacing=0.05, ceiling=True, hole=0.0):
@@ -49,7 +49,7 @@ def flat(floor_spacing=0.05, ceiling=True, hole=0.0):
         tread = TREAD if step < 4 else 8 - x
         parts += [face((x, y, 0), Z, RISE * Y), face((x, y + RISE, 0), tread * X, Z)]
         parts += [face((x, 0, 1), tread * X, (y + RISE) * Y)]
-    return merged(*parts, *([face((0, HEIGHT, 0), 8 * X, 4 * Z, 0.1)] if ceiling else []))
+    return SplatCloud.merged(*parts, *([face((0, HEIGHT, 0), 8 * X, 4 * Z, 0.1)] if ceiling else []))
 
 
 def floaters():
@@ -58,7 +58,7 @@ def floaters():
     specks = random.uniform((0.6, 0.5, 1.4), (3.3, 1.9, 2.6), (40, 3))
     clumps = np.repeat([(1.5, 1.2, 2), (5, 1, 2), (6, 1.5, 2.1)], 40, axis=0) + random.normal(0, 0.04, (120, 3))
     haze = random.uniform((4.6, 0.6, 1.6), (7, 1.8, 2.4), (60, 3))
-    return merged(balls(specks, 1, 0.02, 0.9), balls(clumps, 1, 0.02, 0.8), balls(haze, 1, 0.2, 0.08))
+    return SplatCloud.merged(balls(specks, 1, 0.02, 0.9), balls(clumps, 1, 0.02, 0.8), balls(haze, 1, 0.2, 0.08))
 
 
 def hillside(slope, trees=25):
@@ -67,7 +67,7 @@ def hillside(slope, trees=25):
     for along, z in np.random.default_rng(0).uniform(1, 19, (trees, 2)):
         foot = along * rising + z * Z
         parts += [face(foot - side / 2, side, 4 * Y, 0.04) for side in (0.15 * X, 0.15 * Z)]
-    return merged(*parts)
+    return SplatCloud.merged(*parts)
 
 
 def turned(cloud, turn, scale=1):

@@ -6,12 +6,12 @@ import numpy as np
 import places
 import psutil
 import pytest
-from helpers import add_floor, altered, balls, look, merged, start_script, wait_until, walk_along
+from helpers import add_floor, altered, balls, look, start_script, wait_until, walk_along
 from pytest import approx
 from scipy.spatial.transform import Rotation
 
 from engine import App, Body, Character, FirstPerson, Mesh, PhysicsError, Sphere
-from splat_plugin import HOUSE, SplatCollider, SplatPlugin, Splats
+from splat_plugin import HOUSE, SplatCloud, SplatCollider, SplatPlugin, Splats
 from splat_plugin.walkable import build, cache, region
 
 
@@ -64,7 +64,11 @@ def small_floor():
 FLATS = {
     "plain": lambda: (places.flat(), Rotation.identity(), 1),
     "large thin floor splats": lambda: (places.flat(floor_spacing=0.8), Rotation.identity(), 1),
-    "floaters and a hole": lambda: (merged(places.flat(hole=0.6), places.floaters()), Rotation.identity(), 1),
+    "floaters and a hole": lambda: (
+        SplatCloud.merged(places.flat(hole=0.6), places.floaters()),
+        Rotation.identity(),
+        1,
+    ),
     "tilted": lambda: (places.flat(floor_spacing=0.3), Rotation.from_euler("xy", (13, 30), degrees=True), 1),
     "upside down, at twenty times life size": lambda: (places.flat(), Rotation.from_euler("x", 160, degrees=True), 20),
 }
@@ -108,7 +112,7 @@ def test_a_walker_does_not_shake_on_a_noisy_floor():
 def test_a_long_street_under_a_far_sky_costs_only_its_surface():
     sky = np.random.default_rng(0).normal(size=(3000, 3))
     sky = balls(900 * sky / np.linalg.norm(sky, axis=1, keepdims=True), 1, radius=25)
-    with solid(merged(places.face((0, 0, 0), 80 * places.X, 3 * places.Z, 0.1), sky)) as app:
+    with solid(SplatCloud.merged(places.face((0, 0, 0), 80 * places.X, 3 * places.Z, 0.1), sky)) as app:
         assert [distance(app, (x, 1, 1.5), (0, -1, 0)) for x in (1, 40, 79)] == approx([1] * 3, abs=0.03)
         assert np.abs(app.physics.static_triangles()).max() < 81
 
@@ -259,7 +263,7 @@ def test_walk_to_finds_the_way_through_the_house(house):
 @pytest.mark.parametrize("railing", [True, False])
 def test_a_slope_can_be_leapt_down_unless_it_lies_beyond_a_railing(railing):
     parts = [small_floor(), places.face((2, 0, -2), np.array([6, -2, 0]), 4 * places.Z)]
-    with solid(merged(*parts, *[places.face((2, 0, -2), 4 * places.Z, 0.7 * places.Y)] * railing)) as app:
+    with solid(SplatCloud.merged(*parts, *[places.face((2, 0, -2), 4 * places.Z, 0.7 * places.Y)] * railing)) as app:
         walker = app.scene.spawn(Character(), position=(0.5, 0.05, 0))
         app.step(0.2)
         walker[Character].move((2, 0, 0))

@@ -7,14 +7,14 @@ import subprocess
 import numpy as np
 import pytest
 from conftest import need
-from helpers import altered, balls, by_contract, look, merged, psnr, random_cloud, sheet
+from helpers import altered, balls, by_contract, look, psnr, random_cloud, sheet
 from PIL import Image
 from pytest import approx
 from scipy.spatial.transform import Rotation
 
 from engine import Box, Camera, Sphere
 from engine.render import gpu
-from splat_plugin import SplatCloud, SplatPlugin, Splats
+from splat_plugin import SplatCloud, SplatPlugin, Splats, save
 from splat_plugin.cli import main
 from splat_plugin.routes import quads
 
@@ -59,6 +59,28 @@ def test_colour_and_depth_under_any_transform(splat_app, degree, scale):
     assert np.abs(frame.depth[both] - depth[both]).max() < 0.02
 
 
+@pytest.mark.parametrize(
+    "facts", [{"training": "antialiased"}, {"training": "2d"}, {"opacities": np.linspace(0.5, 40, 400)}]
+)
+def test_what_a_file_says_of_its_splats_shows(splat_app, tmp_path, facts):
+    plain, entities = random_cloud(size=0.04), []
+    save(altered(plain, **facts), tmp_path / "a.ply")
+    for cloud in tmp_path / "a.ply", altered(plain, centers=plain.centers + np.array([2, 0, 0], np.float32)):
+        entities.append(splat_app.scene.spawn(Splats(cloud)))
+    look(splat_app, (1, 0, 3), (1, 0, 0))
+    rgb = splat_app.capture().rgb
+    assert psnr(rgb, by_contract(splat_app, *(entity[Splats] for entity in entities))[0]) > 55
+    entities[0][Splats].cloud = plain
+    assert psnr(rgb, splat_app.capture().rgb) < 40
+
+
+@pytest.mark.parametrize("scale", [2, (2, 0.5, 1), (-1, 1, 1)])
+def test_a_baked_transform_looks_as_an_entitys_does(splat_app, scale):
+    cloud, pose = random_cloud(degree=4), {"position": (0.2, 0, 0), "rotation": (1, 2, 3, 4), "scale": scale}
+    look(splat_app, (1, 1.5, 3))
+    assert psnr(picture_of(splat_app, cloud, **pose), picture_of(splat_app, cloud.transformed(**pose))) > 55
+
+
 @pytest.mark.parametrize("size", [(1, 1), (900, 20), (15, 200)])
 @pytest.mark.parametrize("lens", [{}, {"ortho_height": 1.5}, {"fov_y": 140}, {"fov_y": 5}, {"near": 0.5, "far": 1}])
 def test_any_lens_and_size_from_inside_a_cloud(splat_app, size, lens):
@@ -72,7 +94,7 @@ def test_any_lens_and_size_from_inside_a_cloud(splat_app, size, lens):
 def test_skipping_what_is_hidden_changes_nothing(splat_app, monkeypatch):
     wall = sheet(1.2, RED, half=1)
     with_keyhole = balls(wall.centers[np.linalg.norm(wall.centers[:, :2], axis=1) > 0.3], RED)
-    splats = Splats(merged(with_keyhole, random_cloud(1500)))
+    splats = Splats(SplatCloud.merged(with_keyhole, random_cloud(1500)))
     splat_app.scene.spawn(splats)
     look(splat_app, (0, 0, 4))
     monkeypatch.setattr(quads, "LEAST_SLAB", 256)
@@ -83,7 +105,7 @@ def test_skipping_what_is_hidden_changes_nothing(splat_app, monkeypatch):
 def test_entities_are_in_one_order(splat_app, side):
     clouds = random_cloud(seed=1), random_cloud(seed=2), random_cloud(30, seed=3, size=0.03)
     look(splat_app, (3 * side, 0.1, 0.2))
-    assert psnr(picture_of(splat_app, *clouds), picture_of(splat_app, merged(*clouds))) > 60
+    assert psnr(picture_of(splat_app, *clouds), picture_of(splat_app, SplatCloud.merged(*clouds))) > 60
 
 
 def test_many_entities_share_a_cloud_beside_other_degrees(splat_app):

@@ -3,13 +3,13 @@
 import numpy as np
 import places
 import pytest
-from helpers import altered, look, merged, ply_columns, psnr, random_cloud, write_ply
+from helpers import altered, look, ply_columns, psnr, random_cloud, write_ply
 from PIL import Image
 from pytest import approx
 from scipy.spatial.transform import Rotation
 
 from engine import App, FirstPerson
-from splat_plugin import SplatCollider, SplatPlugin, Splats, load
+from splat_plugin import SplatCloud, SplatCollider, SplatPlugin, Splats, load
 from splat_plugin.cli import main
 from splat_plugin.cli.adjusting import Adjuster
 from splat_plugin.cli.placement import Placement
@@ -20,7 +20,7 @@ TURN = Rotation.from_euler("x", 110, degrees=True)
 @pytest.fixture(scope="module")
 def scan(tmp_path_factory):
     """Tipped over, ten times life size, and with an awkward name."""
-    cloud = places.turned(merged(places.flat(), places.floaters()), TURN, 10)
+    cloud = places.turned(SplatCloud.merged(places.flat(), places.floaters()), TURN, 10)
     return write_ply(tmp_path_factory.mktemp("scan") / 'my "flat\'s" é.ply', ply_columns(cloud))
 
 
@@ -84,7 +84,7 @@ def test_clean_crops_and_never_overwrites_unasked(scan, tmp_path, capsys):
         capsys, "clean", scan, out, "--force", "--erase", *crop[1:4], 99, 99, 99, status=1
     )
     assert "the scan itself" in run(capsys, "clean", scan, scan, "--force", status=1)
-    assert "must end in .ply" in run(capsys, "clean", scan, tmp_path / "out.xyz", status=1)
+    assert "must end in one of" in run(capsys, "clean", scan, tmp_path / "out.xyz", status=1)
     assert out.read_text() == "precious"
     run(capsys, "clean", scan, out, "--force", "--scale", 0.1, *crop)
     assert np.ptp(load(out).bounds[:, 0]) == approx(4, abs=0.1) and list(tmp_path.iterdir()) == [out]

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 import psutil
 import pytest
-from helpers import look, merged, psnr, random_cloud, sheet, start_script, wait_until
+from helpers import look, psnr, random_cloud, sheet, start_script, wait_until
 
 from engine import App, Camera
 from splat_plugin import HOUSE, SplatPlugin, Splats
@@ -96,7 +96,7 @@ def test_nothing_is_missing_anywhere_within_the_margin(app, plugin):
 
 
 def test_jumps_never_show_the_far_layer_or_a_hole(app):
-    layers = app.scene.spawn(Splats(merged(sheet(0.5, RED), sheet(-0.5, BLUE))))
+    layers = app.scene.spawn(Splats(SplatCloud.merged(sheet(0.5, RED), sheet(-0.5, BLUE))))
     for side in 1, -1, 1, -1:
         look(app, (0, 0, 2.5 * side))
         assert (app.display.preview()[..., 1 - side] > 240).all()
@@ -135,14 +135,14 @@ def test_an_order_is_drawn_with_the_data_that_it_was_made_for(app, plugin, chang
 
 
 def test_a_capture_from_elsewhere_leaves_the_windows_order_alone(app, plugin):
-    app.scene.spawn(Splats(merged(sheet(-2, RED), sheet(2, BLUE))))
+    app.scene.spawn(Splats(SplatCloud.merged(sheet(-2, RED), sheet(2, BLUE))))
     before = app.display.preview()
     assert app.capture(camera=app.scene.spawn(Camera(), rotation=(0, 1, 0, 0))).rgb[36, 48, 2] > 240
     assert np.array_equal(app.display.preview(), before) and plugin.stats.sorts == 2
 
 
 def test_a_killed_worker_is_restarted(app, plugin):
-    app.scene.spawn(Splats(merged(sheet(0.5, RED), sheet(-0.5, BLUE))))
+    app.scene.spawn(Splats(SplatCloud.merged(sheet(0.5, RED), sheet(-0.5, BLUE))))
     for turn, side in enumerate([1, -1] * 4):
         look(app, (0, 0, 2.5 * side))
         if turn % 2:
@@ -202,7 +202,7 @@ def test_ctrl_c_in_mid_sort_leaves_later_pictures_right(app, plugin, monkeypatch
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    app.scene.spawn(Splats(merged(sheet(0.5, RED), sheet(-0.5, BLUE))))
+    app.scene.spawn(Splats(SplatCloud.merged(sheet(0.5, RED), sheet(-0.5, BLUE))))
     look(app, (0, 0, 2.5))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(plugin.route.worker._listener, "submit", interrupt)  # the job is sent by then

@@ -11,7 +11,9 @@ COMMANDS = ("walk", "view", "render", "info", "convert", "collider", "clean")
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Or numpy's idle threads spin for a tenth of a second at its import, and after every product.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once glibc has freed a block this large, it reuses smaller ones, and stops asking the kernel for each afresh.
+    bytes(30 << 20)
     try:
         arguments = _parse(list(sys.argv[1:] if argv is None else argv))
         arguments.run(arguments)

@@ -99,11 +99,13 @@ def target_of(path: Path, version: int | None) -> tuple[Format, str]:
 
 def write(cloud: LazyCloud, path: Path, version: int | None, progress: Progress = silent) -> Output:
     format, ending = target_of(path, version)
-    with naming(str(path)):
-        if ending == "meta.json":
-            path.parent.mkdir(exist_ok=True)
+    with naming(str(path)), ExitStack() as undo:
+        if ending == "meta.json" and not path.parent.exists():
+            path.parent.mkdir()
+            undo.callback(path.parent.rmdir)
         with open_output(path, version, progress) as output:
             format.writers[ending](cloud, output)
+        undo.pop_all()
     return output
 
 

@@ -3,12 +3,11 @@
 import numpy as np
 
 from engine import Array
-from splat_plugin.cloud import sample
 from splat_plugin.lazy import batches
-from splat_plugin.threads import in_threads
+from splat_plugin.progress import Progress
 
 GROUPS = 256
-ROUNDS = 6
+ROUNDS = 5
 ROWS_PER_ENTRY = 24  # to learn from; more change the entries little
 
 
@@ -19,19 +18,34 @@ def codebook(values: Array) -> tuple[Array, Array]:
     if len(distinct) > 256:
         # A third of the entries go where they lower the mean error, and the rest evenly, to bound the worst.
         gaps = np.diff(distinct.astype(np.float64))
-        shares = np.cbrt(gaps * gaps * counts[1:])
-        shares = shares / shares.sum() + 2 * gaps / gaps.sum()
-        while shares.max() > 1.01 * (most := shares.sum() / 255):  # an empty stretch needs no entry within it
-            np.minimum(shares, most, out=shares)
+        shares = _shares(np.cbrt(gaps * gaps * counts[1:])) + 2 * _shares(gaps)
         along = np.concatenate([[0], shares.cumsum()])
         book = distinct[np.interp(np.linspace(0, along[-1], 256), along, np.arange(len(along))).round().astype(int)]
         commonest = distinct[counts.argmax()]  # such as the zero of a matt surface
         if counts.max() > values.size / 256:
             book[np.abs(book - commonest).argmin()] = commonest
-    return book, np.searchsorted(book[:-1] / 2 + book[1:] / 2, values).astype(np.uint8)
+    return book, _places(values, book[:-1] / 2 + book[1:] / 2)
 
 
-def palette(rows: Array, size: int) -> tuple[Array, Array]:
+def _shares(needs: Array) -> Array:
+    """Of the entries. A gap gets one at most, however wide it is, as nothing lies within it."""
+    while needs.max() > 1.01 * (most := needs.sum() / 255):
+        needs = np.minimum(needs, most)
+    return np.asarray(needs / needs.sum())
+
+
+def _places(values: Array, borders: Array) -> Array:
+    """As `searchsorted`, but with no branch to mispredict, so three times as fast."""
+    places = np.zeros(values.shape, np.uint8)
+    for rows in batches(len(values)):
+        some, found = values[rows].copy(), np.zeros(values[rows].shape, np.intp)
+        for step in 128, 64, 32, 16, 8, 4, 2, 1:
+            found += step * (some > borders[step - 1 :].take(found, mode="wrap"))
+        places[rows] = found
+    return places
+
+
+def palette(rows: Array, size: int, progress: Progress) -> tuple[Array, Array]:
     """At most `size` vectors, and the number of the one that stands for each row. Exact if so few rows differ.
 
     Otherwise it is k-means in two tiers: into groups, and then within each. That takes a hundredth of the work.
@@ -43,19 +57,15 @@ def palette(rows: Array, size: int) -> tuple[Array, Array]:
     counts = np.bincount(groups)
     members = [part for part in np.split(groups.argsort(kind="stable"), counts.cumsum()) if len(part)]
     # Groups with a wide spread get more entries than their share.
-    needs = np.array([len(part) * sample(rows[distinct[part[:2048]]]).std(axis=0).sum() for part in members]) + 1e-20
+    needs = np.array([len(part) * rows[distinct[part[:2048]]].std(axis=0).sum() for part in members]) + 1e-20
     sizes = 1 + (needs / needs.sum() * (size - len(members))).astype(int)
 
-    def cluster(group: int) -> tuple[Array, Array]:
-        own = distinct[members[group]]
-        entries = _means(rows, own, weights[members[group]], sizes[group])
-        return entries, _nearest(rows, own, entries)
-
     found, labels, first = [], np.empty(len(distinct), np.intp), 0
-    for part, (entries, nearest) in zip(members, in_threads(cluster, range(len(members))), strict=True):
-        labels[part] = first + nearest
-        first += len(entries)
-        found.append(entries)
+    for part, share in zip(members, sizes, strict=True):
+        found.append(_means(rows, distinct[part], weights[part], share))
+        labels[part] = first + _nearest(rows, distinct[part], found[-1])
+        first += len(found[-1])
+        progress(first / size)
     return np.concatenate(found), labels[kind_of]
 
 
@@ -76,7 +86,7 @@ def _means(rows: Array, chosen: Array, weights: Array, count: int) -> Array:
     entries, everyone = some[:count].copy(), np.arange(len(some))
     for _ in range(ROUNDS if count < len(some) else 0):
         labels = _nearest(some, everyone, entries)
-        order = labels.argsort()
+        order = labels.astype(np.uint16).argsort(kind="stable")  # by radix
         used, starts = np.unique(labels[order], return_index=True)
         totals = np.add.reduceat(some[order] * weights[order, None], starts)
         entries[used] = totals / np.add.reduceat(weights[order], starts)[:, None]

@@ -25,7 +25,6 @@ BOUNDED = ["x", "y", "z"], ["scale_x", "scale_y", "scale_z"], ["r", "g", "b"]
 BOUNDS = [f"{end}_{name}" for names in BOUNDED for end in ("min", "max") for name in names]
 VECTOR_BITS, ROTATION_BITS, COLOR_BITS = (11, 10, 11), (2, 10, 10, 10), (8, 8, 8, 8)
 ROTATIONS = SmallestThree("wxyz")
-SH_VALUES = np.array([-4, *(np.arange(1, 255) + 0.5) / 32 - 4, 4], np.float32)
 
 
 def recognises(source: Source) -> bool:
@@ -59,7 +58,7 @@ def read(request: Request) -> LazyCloud:
         centers, logs, rgb = (low + share * (high - low) for share, (low, high) in zip(shares, ranges, strict=True))
         sh = np.empty((len(block), 3), np.float32)
         if harmonics:
-            sh = SH_VALUES.take(pick_sh[0](harmonics[0](rows)), mode="wrap")
+            sh = _sh_values(pick_sh[0](harmonics[0](rows)))
         sh.T[:3] = from_colors(rgb)
         return SplatCloud(
             side_by_side(centers),
@@ -72,6 +71,16 @@ def read(request: Request) -> LazyCloud:
         )
 
     return LazyCloud(count, cut)
+
+
+def _sh_values(codes: Array) -> Array:
+    """Each byte stands for the middle of its step, except the two at the ends."""
+    values = codes.astype(np.float32)
+    values -= 127.5
+    values *= 1 / 32
+    if codes.min(initial=1) == 0 or codes.max(initial=1) == 255:
+        values[codes == 0], values[codes == 255] = -4, 4
+    return values
 
 
 def write(lazy: LazyCloud, output: Output) -> None:

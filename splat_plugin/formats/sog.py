@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from engine import Array
-from splat_plugin.cloud import TRAINED_UP, SplatCloud, origin_of, sample, sigmoid
+from splat_plugin.cloud import TRAINED_UP, SplatCloud, origin_of, sigmoid
 from splat_plugin.formats import sog_writing
 from splat_plugin.formats.common import Format, Request, as_records, side_by_side
 from splat_plugin.formats.limits import checked_count
@@ -91,7 +91,7 @@ def _position_tables(means: dict[str, Any], low: Array, high: Array) -> tuple[Ar
     logs = np.linspace(np.reshape(means["mins"], 3), np.reshape(means["maxs"], 3), 65536, axis=1)
     tables = np.copysign(np.expm1(np.abs(logs)), logs)
     codes = high[:: len(high) // 256 + 1].astype(int) << 8 | low[:: len(low) // 256 + 1]
-    origin = origin_of(sample(np.take_along_axis(tables.T, codes[:, :3], axis=0)))
+    origin = origin_of(np.take_along_axis(tables.T, codes[:, :3], axis=0))
     return (tables - origin[:, None]).astype(np.float32, order="C"), origin
 
 

@@ -34,7 +34,8 @@ class Picture:
         """(pixels, 4)."""
         try:
             with self._image as image:
-                data = (image if image.mode == "RGBA" else image.convert("RGBA")).tobytes()
+                pixels = image if image.mode in {"RGB", "RGBA"} else image.convert("RGBA")
+                data = pixels.tobytes("raw", "RGBX" if pixels.mode == "RGB" else "RGBA")  # X is 255
         except (OSError, SyntaxError, EOFError) as error:
             raise self._damaged() from error
         del self._image

@@ -17,6 +17,7 @@ from splat_plugin.formats.output import Output
 from splat_plugin.formats.quaternions import SmallestThree, to_exponential
 from splat_plugin.lazy import HeldCloud, LazyCloud, batches
 from splat_plugin.order import fine_morton_order
+from splat_plugin.progress import Progress
 from splat_plugin.threads import in_threads
 
 MODELS = {"antialiased": "antialiased", "2d": "2dgs"}
@@ -61,7 +62,7 @@ def _write_images(lazy: LazyCloud, output: Output, add: Callable[[str, bytes], s
         meta["model"] = MODELS[cloud.training]
     if (most := float(cloud.opacities.max())) > 1:
         meta["opacity"] = {"max": most}
-    sections, images = _quantised(cloud, version)
+    sections, images = _quantised(cloud, version, output.stages.next(0.7))
     order, width = fine_morton_order(cloud.centers), 4 * ceil(sqrt(len(cloud)) / 4)
 
     def encode(name: str) -> bytes:
@@ -74,7 +75,9 @@ def _write_images(lazy: LazyCloud, output: Output, add: Callable[[str, bytes], s
     return json.dumps(meta | sections, separators=(",", ":")).encode()
 
 
-def _quantised(cloud: SplatCloud, version: int) -> tuple[dict[str, dict[str, Any]], dict[str, Array]]:
+def _quantised(
+    cloud: SplatCloud, version: int, progress: Progress
+) -> tuple[dict[str, dict[str, Any]], dict[str, Array]]:
     """The sections of meta.json, and the pixels of each image."""
     low, high = _squashed(cloud.bounds)
     means, rotations = np.empty((len(cloud), 3), np.uint16), np.empty((len(cloud), 6 - version), np.uint8)
@@ -89,7 +92,7 @@ def _quantised(cloud: SplatCloud, version: int) -> tuple[dict[str, dict[str, Any
     images = {"means_l": means.astype(np.uint8), "means_u": (means >> 8).astype(np.uint8), "quats": rotations}
     images |= {"scales": scales, "sh0": np.column_stack([colors, alphas])}
     if cloud.sh_degree:
-        entries, labels = palette(cloud.sh.reshape(len(cloud), -1)[:, 3:], PALETTE_SIZE)
+        entries, labels = palette(cloud.sh.reshape(len(cloud), -1)[:, 3:], PALETTE_SIZE, progress)
         book, images["shN_centroids"] = codebook(entries.reshape(-1, 3))
         images["shN_labels"] = side_by_side([labels & 255, labels >> 8, labels >> 16], np.uint8)
         sections["shN"] = {"count": len(entries), "bands": cloud.sh_degree, "codebook": book.tolist()}

@@ -111,7 +111,7 @@ def _fraction_bits(cloud: SplatCloud, output: Output) -> int:
     if fitting < 12:
         output.lose(f"positions are rounded to steps of {0.5**fitting:.2g}, to reach as far as {furthest:.0f}")
     usual_size = float(np.median(sample(cloud.scales).max(axis=1)))
-    return min(fitting, int(np.clip(2 - np.log2(usual_size + 1e-20), 12, 24)))
+    return min(fitting, int(np.clip(4 - np.log2(usual_size + 1e-20), 12, 24)))
 
 
 def _codes(cloud: SplatCloud, header: Header, output: Output) -> list[Array]:
