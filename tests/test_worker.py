@@ -12,7 +12,7 @@ import pytest
 from helpers import look, psnr, random_cloud, sheet, start_script, wait_until
 
 from engine import App, Camera
-from splat_plugin import HOUSE, SplatPlugin, Splats
+from splat_plugin import HOUSE, SplatCloud, SplatPlugin, Splats
 from splat_plugin.routes.worker import process, sorter
 
 RED, BLUE = (1, 0, 0), (0, 0, 1)

@@ -16,9 +16,9 @@ def codebook(values: Array) -> tuple[Array, Array]:
     distinct, counts = np.unique(values, return_counts=True)
     book = np.pad(distinct, (0, max(0, 256 - len(distinct))), "edge")
     if len(distinct) > 256:
-        # A third of the entries go where they lower the mean error, and the rest evenly, to bound the worst.
+        # A quarter of the entries go where they lower the mean error, and the rest evenly, to bound the worst.
         gaps = np.diff(distinct.astype(np.float64))
-        shares = _shares(np.cbrt(gaps * gaps * counts[1:])) + 2 * _shares(gaps)
+        shares = _shares(np.cbrt(gaps * gaps * counts[1:])) + 3 * _shares(gaps)
         along = np.concatenate([[0], shares.cumsum()])
         book = distinct[np.interp(np.linspace(0, along[-1], 256), along, np.arange(len(along))).round().astype(int)]
         commonest = distinct[counts.argmax()]  # such as the zero of a matt surface
