@@ -39,11 +39,6 @@ class Gltf:
         chunks = CHUNK_HEADER.pack(len(text), b"JSON") + text + CHUNK_HEADER.pack(binary_bytes, b"BIN\0")
         return GLB_HEADER.pack(b"glTF", 2, size) + chunks
 
-    @property
-    def stored_bytes(self) -> int:
-        """Of the buffers that have been read so far."""
-        return sum(map(len, self._buffers.values()))
-
     def placed_nodes(self) -> Iterator[tuple[dict[str, Any], Array]]:
         """Each node of the scene, parents first, with its 4 x 4 matrix to the scene."""
         nodes, seen = self.json.get("nodes", []), set()

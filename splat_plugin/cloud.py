@@ -171,7 +171,7 @@ class SplatCloud:
         linear, origin = whole[:3, :3], (whole @ [*self.origin, 1])[:3]
         near = origin if np.abs(origin).max() <= FAR_FROM_ORIGIN else np.zeros(3)
         with np.errstate(all="ignore"):
-            return SplatCloud(
+            moved = SplatCloud(
                 (self.centers @ linear.T + near).astype(np.float32),
                 *mapped_shapes(self.scales, self.rotations, linear),
                 self.opacities,
@@ -181,6 +181,8 @@ class SplatCloud:
                 training=self.training,
                 copy=False,
             )
+        moved.dropped += self.dropped
+        return moved
 
     def reoriented(self, up: Up) -> SplatCloud:
         """The same scene, standing as it did, in coordinates that have another axis up."""
@@ -192,7 +194,12 @@ class SplatCloud:
         clouds = [cloud.with_sh_degree(degree) for cloud in (self, *(other.reoriented(self.up) for other in others))]
         columns = {name: [getattr(cloud, name) for cloud in clouds] for name in COLUMNS}
         for index, cloud in enumerate(clouds):
-            if (shift := cloud.origin - self.origin).any():
+            if len(cloud) and (shift := cloud.origin - self.origin).any():
+                apart = np.abs(shift).max()
+                if np.spacing(np.float32(apart)) > max(0.001, sample(cloud.scales).max(axis=1).mean() / 8):
+                    raise ValueError(
+                        f"splats that are {apart:,.0f} apart cannot be one cloud: one lot would be rounded"
+                    )
                 columns["centers"][index] = cloud.centers + shift
         training = self.training if all(other.training == self.training for other in others) else "plain"
         joined = {name: np.concatenate(parts, dtype=np.float32) for name, parts in columns.items()}

@@ -1,13 +1,13 @@
 """The component that puts a scan in a scene."""
 
+from copy import copy
 from functools import partial
-from os import PathLike
 
 from engine import Array, Component, Setting
 from splat_plugin.axes import Up, righting_matrix, up_vector
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import load
-from splat_plugin.formats.sources import Location
+from splat_plugin.formats.sources import Location, pinned
 from splat_plugin.loading import Loading
 from splat_plugin.plugin import SplatPlugin
 from splat_plugin.progress import Progress
@@ -43,10 +43,7 @@ class Splats(Component):
                 raise ValueError("a SplatCloud has no levels")
             self._cloud = source
         elif background:
-            # The caller may close a file object, or change a buffer, as soon as this returns.
-            if not isinstance(source, str | PathLike | bytes):
-                source = bytes(source) if isinstance(source, bytearray | memoryview) else source.read()
-            self._loading = Loading(partial(_load_and_prepare, source, level or 0, _is_auto(up)))
+            self._loading = Loading(partial(_load_and_prepare, pinned(source), level or 0, _is_auto(up)))
         else:
             self._cloud = load(source, level or 0)
 
@@ -69,6 +66,11 @@ class Splats(Component):
     def ready(self) -> bool:
         """Whether `cloud` would answer at once: with the splats, or with the error that reading them met."""
         return self._loading is None or self._loading.is_finished
+
+    @property
+    def error(self) -> BaseException | None:
+        """What a load in the background has failed with."""
+        return self._loading.error if self._loading else None
 
     @property
     def progress(self) -> float:
@@ -107,7 +109,7 @@ class Splats(Component):
 
 def _load_and_prepare(source: Location, level: int, needs_up: bool, progress: Progress) -> SplatCloud:
     """What is worked out here is remembered, so the frame will not have to."""
-    cloud = load(source, level, progress)
+    cloud = load(copy(source), level, progress)  # a load that starts again needs a stream of its own
     if len(cloud):
         layout_of(cloud)
     if needs_up:

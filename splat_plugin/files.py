@@ -17,6 +17,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             if path.is_file():
                 temporary.chmod(path.stat().st_mode)  # a private file stays private
             yield stream
+            if path.exists():  # or a power cut could leave neither the old file nor the new
+                stream.flush()
+                os.fsync(stream.fileno())
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

@@ -65,7 +65,7 @@ class HeldCloud(LazyCloud):
     """One that is in memory already."""
 
     def __init__(self, cloud: SplatCloud) -> None:
-        super().__init__(len(cloud), cloud._with(dropped=0).__getitem__)
+        super().__init__(len(cloud), lambda rows: cloud[rows]._with(dropped=cloud.dropped * (rows.stop == len(cloud))))
         self._cloud = cloud
 
     def map(self, change: Callable[[SplatCloud], SplatCloud]) -> LazyCloud:
@@ -79,7 +79,7 @@ def chained(clouds: Sequence[LazyCloud]) -> LazyCloud:
     """One after another, as `SplatCloud.merged` joins them."""
     if len(clouds) == 1:
         return clouds[0]
-    empty = SplatCloud.merged(*(cloud.empty for cloud in clouds))
+    empty = SplatCloud.merged(*(cloud.empty for cloud in clouds))._with(dropped=0)
     starts = [0, *accumulate(cloud.count for cloud in clouds)]
 
     def cut(rows: slice) -> SplatCloud:

@@ -30,6 +30,10 @@ class Loading:
     def is_finished(self) -> bool:
         return self._wanted.is_set() and self._future.done()
 
+    @property
+    def error(self) -> BaseException | None:
+        return self._future.exception() if self.is_finished else None
+
     def result(self) -> SplatCloud:
         """Waits, and raises what the reader raised."""
         self.resume()

@@ -131,6 +131,8 @@ class SplatPlugin(Plugin):
                     return
             del self._arriving[entity]
             self._list = None
+            if view.live:  # until a draw list holds its pages, the next upload could take them
+                return
 
     def _quality_of(self, view: View) -> Quality:
         return QUALITIES[self._quality] if self._quality else FAST if view.live else EXACT

@@ -51,11 +51,20 @@ def test_capture_and_step_wait_for_it(splat_app):
 
 
 def test_an_error_comes_out_of_the_frame_once(splat_app, tmp_path):
-    splats = splat_app.scene.spawn(Splats(tmp_path / "missing.ply", background=True))[Splats]
+    splats = splat_app.scene.spawn(Splats(tmp_path / "missing.ply", background=True), SplatCollider())[Splats]
+    ball = splat_app.scene.spawn(Sphere(0.1), Body())
     wait_until(lambda: splats.ready)
     with pytest.raises(ScanError, match=r"missing\.ply"):
         splat_app.tick(0)
-    splat_app.tick(0)
+    splat_app.tick(0.1)
+    assert ball.position.y < 0 and isinstance(splats.error, ScanError)
+
+
+def test_a_file_object_may_be_closed_at_once(tmp_path):
+    save(random_cloud(), tmp_path / "a.ply")
+    with (tmp_path / "a.ply").open("rb") as file:
+        splats = Splats(file, background=True)
+    assert len(splats.cloud) == 400
 
 
 def test_one_that_is_removed_stops_loading_and_can_come_back(splat_app, held_back):

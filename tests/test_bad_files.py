@@ -47,7 +47,9 @@ def spz(version, count, body=b""):
         ("a.radc", b"RADC".ljust(40), "one chunk"),
         ("lod-meta.json", b'{"version": 2, "lodLevels": 1}', "version 2"),
         ("a.ply", PLY_START + b"\x1b[2J\n", "not PLY"),
-        ("a.splat", bytes(33), "cut short"),
+        ("a.splat", np.ones(9, "<f4").tobytes(), "cut short"),
+        ("a.splat", bytes(64), "none of the formats"),
+        ("a.splat", b"<h1>403 Forbidden</h1>".ljust(32), "none of the formats"),
         ("a.sog", b"PK\3\4 and no more", "ZIP"),
         ("meta.json", b'{"version": 9, "means": {}}', "version 9"),
         ("meta.json", b'{"version": 2, "me', "JSON"),
@@ -156,3 +158,20 @@ def test_a_gltf_that_places_its_mesh_over_and_over(tmp_path):
     document = json.loads(path.read_text()) | {"nodes": [{"mesh": 0}] * 9000, "scenes": [{"nodes": [*range(9000)]}]}
     path.write_text(json.dumps(document))
     assert_refused_in_little_memory(path, "cannot hold")
+
+
+def test_many_small_parts_share_one_allowance(sog_folder):
+    meta = json.loads((sog_folder / "meta.json").read_text()) | {"count": 1_000_000}
+    del meta["shN"]
+    for image in sog_folder.glob("*.webp"):
+        Image.new("1", (1000, 1000)).save(image, "png")
+    for unit in range(200):
+        (sog_folder / f"{unit}.json").write_text(json.dumps(meta))
+    tree = {"children": [{"lods": {"0": {"file": unit, "count": 1}}} for unit in range(200)]}
+    index = {"lodLevels": 1, "filenames": [f"{unit}.json" for unit in range(200)], "tree": tree}
+    (sog_folder / "lod-meta.json").write_text(json.dumps(index))
+    with pytest.raises(ScanError, match="does not hold the 1 splats"):
+        load(sog_folder)
+    (sog_folder / "lod-meta.json").write_text(json.dumps(index).replace('"count": 1', '"count": 1000000'))
+    with pytest.raises(ScanError, match="cannot hold"):
+        load(sog_folder)

@@ -104,3 +104,8 @@ def test_the_basis_is_the_real_spherical_harmonics():
         order = index - (band := int(index**0.5)) * (band + 1)
         expected = sph_harm_y(band, abs(order), polar, azimuth) * (2**0.5 if order else 1)
         assert values == approx(expected.imag if order < 0 else expected.real)
+
+
+def test_clouds_that_are_too_far_apart_are_not_merged():
+    with pytest.raises(ValueError, match="5,000,000 apart"):
+        random_cloud().merged(altered(random_cloud(), origin=(0, 5e6, 0)))

@@ -84,7 +84,7 @@ def test_clean_crops_and_never_overwrites_unasked(scan, tmp_path, capsys):
         capsys, "clean", scan, out, "--force", "--erase", *crop[1:4], 99, 99, 99, status=1
     )
     assert "the scan itself" in run(capsys, "clean", scan, scan, "--force", status=1)
-    assert "must end in one of" in run(capsys, "clean", scan, tmp_path / "out.xyz", status=1)
+    assert "end in one of" in run(capsys, "clean", scan, tmp_path / "out.xyz", status=1)
     assert out.read_text() == "precious"
     run(capsys, "clean", scan, out, "--force", "--scale", 0.1, *crop)
     assert np.ptp(load(out).bounds[:, 0]) == approx(4, abs=0.1) and list(tmp_path.iterdir()) == [out]

@@ -126,6 +126,11 @@ def test_a_point_cloud_becomes_balls(tmp_path):
     assert (*cloud.colors[0], np.median(cloud.scales), cloud.opacities.min()) == approx((1, 0.2, 0, 0.05, 1), abs=1e-5)
 
 
+def test_a_point_that_is_not_finite_is_counted(tmp_path):
+    table = {name: np.array([0, 1, np.nan], np.float32) for name in ("x", "y", "z", "scale_x")}
+    assert load(write_ply(tmp_path / "a.ply", table)).dropped == 1
+
+
 def test_survey_coordinates_lose_nothing(tmp_path):
     table = ply_columns(random_cloud(9))
     table["x"] = table["x"].astype(float) + 5_000_000
@@ -137,6 +142,7 @@ def test_survey_coordinates_lose_nothing(tmp_path):
     ("comments", "up"),
     [
         (["Vertical Axis: z"], "+z"),
+        (["Vertical axis: +Y"], "+y"),
         (["Exported from Brush", "Vertical axis: z"], "-z"),
         (["Vertical axis: [0, 1.5, -1]"], (0, 1.5, -1)),
     ],

@@ -130,3 +130,18 @@ def test_a_cache_in_which_every_file_is_a_link(sog_folder, tmp_path):
     for file in sog_folder.iterdir():
         (tmp_path / "snapshot" / file.name).symlink_to(file)
     assert_same(load(tmp_path / "snapshot"), load(sog_folder))
+
+
+@pytest.mark.parametrize("path", ["latest", "scan", "scan/meta.json?key=1"])
+def test_parts_are_found_after_a_redirect_and_with_the_same_key(sog_folder, server, path):
+    server.answers["/latest"] = answer(302, Location="/scan/meta.json")
+    assert_same(load(f"{server.url}/{path}"), load(sog_folder))
+    assert all(asked.endswith("?key=1") == ("key" in path) for asked in server.asked)
+
+
+def test_a_servers_own_gzip_is_unpacked_within_a_limit(axes, server):
+    server.answers["/a"] = answer(200, gzip.compress((axes / "source.ply").read_bytes()), Content_Encoding="gzip")
+    assert len(load(f"{server.url}/a")) == 3000
+    server.answers["/a"] = answer(200, gzip.compress(bytes(20_000_000)), Content_Encoding="gzip")
+    with pytest.raises(ScanError, match="50 times its size"):
+        load(f"{server.url}/a")

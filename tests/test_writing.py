@@ -145,7 +145,9 @@ def test_converting_says_what_is_left_out(tmp_path, capsys, count):
     [
         (["old.ply"], "--force"),
         (["in.ply", "--force"], "the scan itself"),
-        (["a.ksplat"], "must end in"),
+        (["a.ksplat"], "end in one of"),
+        (["lod-meta.json"], "must be meta.json"),
+        (["old.ply", "--force", "--crop", "-inf", 5, 5, "-5e1", 6, 6], "no splats are left"),
         (["nowhere/a.ply"], "folder does not exist"),
         (["a.spz", "--format-version", "2"], "3 or 4"),
         (["a.ply", "--translate", "nan", "0", "0"], "finite"),
@@ -183,3 +185,20 @@ def test_parts_replace_those_of_the_old_scan_and_no_others(tmp_path):
         save(random_cloud(count), tmp_path / "meta.json")
         assert len(load(tmp_path)) == count and len(contents(tmp_path)) == 7
     assert (tmp_path / "scales.webp").read_text() == "a picture of my own"
+
+
+def test_parts_that_another_index_names_are_kept(tmp_path):
+    path = tmp_path / "café 12:30.gltf"
+    for count in 4, 5:
+        save(random_cloud(count), path)
+    assert len(contents(tmp_path)) == 2
+    (tmp_path / "backup.gltf").write_bytes(path.read_bytes())
+    save(random_cloud(6), path)
+    assert (len(load(tmp_path / "backup.gltf")), len(load(path))) == (5, 6)
+
+
+@pytest.mark.parametrize("name", ["a.splat", "a.compressed.ply", "a.spz"])
+def test_a_modest_move_needs_no_origin(tmp_path, name):
+    save(source := altered(random_cloud(), up="-y").transformed(position=(1500, 0, 0)), tmp_path / name)
+    cloud = load(tmp_path / name)
+    assert not cloud.origin.any() and cloud.bounds == approx(source.bounds, abs=0.001)

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -33,10 +34,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    while "--up" in words[:-1]:  # argparse would take the "-y" of "--up -y" for an option
-        at = words.index("--up")
-        words[at : at + 2] = [f"--up={words[at + 1]}"]
-    return parser.parse_args(words)
+    # argparse takes "-y" and "-5e5" for options, but no word that has a space in it.
+    return parser.parse_args([re.sub(r"^-([xyz]|inf|[\d.][-+\d.,e]*)$", r" \g<0>", word, flags=re.I) for word in words])
 
 
 def _explained_errors() -> tuple[type[Exception], ...]:

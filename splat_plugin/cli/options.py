@@ -6,6 +6,7 @@ from math import isfinite
 from pathlib import Path
 
 from splat_plugin.axes import Up, up_vector
+from splat_plugin.formats.sources import INDEX_NAMES
 
 CORNERS = "X0", "Y0", "Z0", "X1", "Y1", "Z1"
 SCAN_HELP = "a file, a folder or a URL"
@@ -36,7 +37,7 @@ def check_output(arguments: argparse.Namespace, scans: Iterable[str]) -> None:
     out = arguments.out
     if not (out.parent.parent if out.name == "meta.json" else out.parent).is_dir():
         raise ValueError(f"{out}: its folder does not exist")
-    files = [Path(scan) / "meta.json" if Path(scan).is_dir() else Path(scan) for scan in scans]
+    files = [Path(scan, index) for scan in scans for index in ("", *INDEX_NAMES)]
     if out.exists() and any(file.exists() and out.samefile(file) for file in files):
         raise ValueError(f"{out}: that is the scan itself, which is never changed")
     if out.exists() and not arguments.force:
@@ -51,7 +52,7 @@ def positive(text: str) -> float:
 
 def _up(text: str) -> Up:
     try:
-        up: Up = tuple(map(float, text.strip("() ").split(","))) if "," in text else text
+        up: Up = tuple(map(float, text.strip("() ").split(","))) if "," in text else text.strip()
         if text != "auto":
             up_vector(up)
     except ValueError as error:

@@ -1,5 +1,6 @@
 """Files to clouds and back. One module for each format, and none of them needs GL."""
 
+import operator
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -59,6 +60,7 @@ class Scan:
 
     def read(self, level: int) -> LazyCloud:
         """It can be used until the scan is closed."""
+        level = operator.index(level)
         with naming(self.name):
             if level and not self.levels:
                 raise ValueError(f"it has no level {level}: only a streamed SOG has levels")
@@ -85,9 +87,12 @@ def open_scan(location: Location, progress: Progress = silent) -> Iterator[Scan]
 def target_of(path: Path, version: int | None) -> tuple[Format, str]:
     """The format that a name asks for, and the ending by which it does."""
     with naming(str(path)):
-        endings = [ending for ending in ENDINGS if path.name.lower().endswith(ending)]
+        name = path.name.lower()
+        endings = [ending for ending in ENDINGS if name == ending or (ending[0] == "." and name.endswith(ending))]
         if not endings:
-            raise ValueError(f"its name must end in one of {', '.join(ENDINGS)}")
+            raise ValueError(
+                f"its name must be meta.json, or end in one of {', '.join(e for e in ENDINGS if e[0] == '.')}"
+            )
         format = ENDINGS[ending := max(endings, key=len)]
         if version is not None and version not in format.versions:
             choice = " or ".join(map(str, format.versions))
@@ -105,6 +110,8 @@ def write(cloud: LazyCloud, path: Path, version: int | None, progress: Progress 
             undo.callback(path.parent.rmdir)
         with open_output(path, version, progress) as output:
             format.writers[ending](cloud, output)
+            if cloud.count and not output.count:
+                raise ValueError("no splats are left to write")
         undo.pop_all()
     return output
 

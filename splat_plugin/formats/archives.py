@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-from splat_plugin.formats.limits import LONGEST_JSON
+from splat_plugin.formats.limits import LONGEST_JSON, Allowance, check_inflation
 from splat_plugin.formats.sources import INDEX_NAMES, Source
 
 
@@ -30,11 +30,14 @@ def open_zip(source: Source, closing: ExitStack) -> Source:
             raise ValueError("its ZIP archive is compressed by a method other than deflate: unpack it first")
         if entry.file_size > most:
             raise ValueError(f"its part {name} is larger than it can be: over {most:,} bytes")
+        check_inflation(entry.file_size, entry.compress_size)
         source.check_holds(entry.header_offset, entry.compress_size)
         with _explained(), archive.open(entry) as stream:
             return stream.read(entry.file_size)
 
-    return Source(io.BytesIO(read_entry(index, LONGEST_JSON)), index, read_entry)
+    return Source(
+        io.BytesIO(read_entry(index, LONGEST_JSON)), index, read_entry, Allowance(source.size, is_archive=True)
+    )
 
 
 @contextmanager

@@ -33,7 +33,7 @@ def recognises(source: Source) -> bool:
 
 def read(request: Request) -> LazyCloud:
     ply = PlyFile(request.source)
-    facts, count = ply_comments.declared(ply.comments), checked_count(ply.tables["vertex"].count)
+    facts, count = ply_comments.declared(ply.comments, request.note), checked_count(ply.tables["vertex"].count)
     chunk = ply.tables["chunk"]
     bound_names = BOUNDS if "min_r" in chunk.columns else BOUNDS[:12]
     sh_names = higher_sh_columns(ply.tables["sh"].columns) if "sh" in ply.tables else []
@@ -84,7 +84,7 @@ def _sh_values(codes: Array) -> Array:
 
 
 def write(lazy: LazyCloud, output: Output) -> None:
-    cloud = output.whole(output.fit(lazy, sh_degree=3))
+    cloud = output.whole(output.near(output.fit(lazy, sh_degree=3)))
     if cloud.origin.any():
         output.lose("the origin is in a comment, which other programs ignore")
     output.check_range(cloud.sh[:, 1:], -4, 4, "SH values beyond ±4")

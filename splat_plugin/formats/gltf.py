@@ -11,10 +11,10 @@ from splat_plugin.cloud import TRAININGS, SplatCloud
 from splat_plugin.formats import gltf_writing, spz
 from splat_plugin.formats.common import Format, Request, as_records
 from splat_plugin.formats.gltf_writing import COMPRESSION, EXTENSION, SH_NAMES
-from splat_plugin.formats.limits import checked_count
+from splat_plugin.formats.limits import Allowance, checked_count
 from splat_plugin.formats.sources import Source
 from splat_plugin.lazy import LazyCloud, chained
-from splat_plugin.sh import SH_CONSTANT, SH_SIZES, from_colors
+from splat_plugin.sh import SH_SIZES, from_colors
 
 DRAFT_COMPRESSION = "KHR_spz_gaussian_splats_compression"
 MOST_PRIMITIVES = 1 << 16
@@ -25,7 +25,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(request: Request) -> LazyCloud:
-    gltf, placed, count = Gltf(request.source.read(), request.source.read_part), [], 0
+    gltf, placed = Gltf(request.source.read(), request.source.read_part), []
 
     @cache
     def splats_of(mesh: int) -> list[LazyCloud]:
@@ -37,12 +37,13 @@ def read(request: Request) -> LazyCloud:
 
     for node, matrix in gltf.placed_nodes():
         for cloud in splats_of(node["mesh"]) if "mesh" in node else []:
-            count = checked_count(count + cloud.count, request.source.size + gltf.stored_bytes)
+            request.source.allowance.claim(cloud.count)
             placed.append(cloud.map(partial(SplatCloud.transformed, matrix=matrix)))
             if len(placed) > MOST_PRIMITIVES:
                 raise ValueError(f"it places more than the limit of {MOST_PRIMITIVES:,} primitives")
     if not placed:
         raise ValueError(f"it is a model with no splats: its scene does not use {EXTENSION}")
+    checked_count(sum(cloud.count for cloud in placed))
     return chained(placed)
 
 
@@ -54,9 +55,10 @@ def _primitive(gltf: Gltf, primitive: dict[str, Any], request: Request) -> LazyC
     if "KHR_draco_mesh_compression" in extensions:
         raise ValueError("it is packed with KHR_draco_mesh_compression, which cannot be read")
     if compression := settings.get("extensions", {}).get(COMPRESSION, extensions.get(DRAFT_COMPRESSION)):
-        cloud = spz.decode(Source(io.BytesIO(gltf.view(compression["bufferView"])), "its SPZ", None), up="+y")
+        payload = io.BytesIO(gltf.view(compression["bufferView"]))
+        cloud = spz.decode(Source(payload, "its SPZ", None, request.source.allowance), up="+y")
     else:
-        cloud = _attributes(gltf, primitive, request.source.size)
+        cloud = _attributes(gltf, primitive, request.source.allowance)
     extras = settings.get("extras")
     if isinstance(extras, dict) and extras.get("training") in TRAININGS:
         cloud = cloud.map(lambda batch: batch._with(training=extras["training"]))
@@ -66,7 +68,7 @@ def _primitive(gltf: Gltf, primitive: dict[str, Any], request: Request) -> LazyC
     return cloud
 
 
-def _attributes(gltf: Gltf, primitive: dict[str, Any], file_bytes: int) -> LazyCloud:
+def _attributes(gltf: Gltf, primitive: dict[str, Any], allowance: Allowance) -> LazyCloud:
     # The drafts wrote _SCALE where the standard has KHR_gaussian_splatting:SCALE.
     indices = {name.removeprefix(f"{EXTENSION}:").lstrip("_"): index for name, index in primitive["attributes"].items()}
     terms = max(size for size in SH_SIZES if indices.keys() >= set(SH_NAMES[1:size]))
@@ -78,17 +80,16 @@ def _attributes(gltf: Gltf, primitive: dict[str, Any], file_bytes: int) -> LazyC
         accessor = gltf.json["accessors"][indices[name]]
         if accessor["count"] != count:
             raise ValueError(f"it is damaged: its {name} and POSITION differ in length")
-        if "bufferView" not in accessor:
-            checked_count(count, file_bytes + gltf.stored_bytes)
-        elif name == "POSITION":
-            gltf.view(accessor["bufferView"])
+        if "sparse" in accessor:  # it is copied whole, though it may have next to no bytes of its own
+            allowance.claim(count // 4)
         columns[name] = gltf.accessor(indices[name])
+    allowance.claim(count)
     if not {"bufferView", "sparse"} & gltf.json["accessors"][indices["POSITION"]].keys():
         raise ValueError("its positions are stored by an extension that cannot be read")
     has_log_scales = np.fmin.reduce(columns["SCALE"], axis=None, initial=0) < 0  # nothing else marks such a file
     order = None
     if "indices" in primitive:
-        checked_count(gltf.json["accessors"][primitive["indices"]]["count"], file_bytes + gltf.stored_bytes)
+        allowance.claim(gltf.json["accessors"][primitive["indices"]]["count"])
         order = gltf.accessor(primitive["indices"])[:, 0]
 
     def cut(rows: slice) -> SplatCloud:
@@ -112,7 +113,7 @@ def _in_srgb(cloud: SplatCloud) -> SplatCloud:
     curved = np.maximum(linear, 0.0031308)
     colors = np.where(linear < curved, 12.92 * linear, 1.055 * curved ** (1 / 2.4) - 0.055)
     sh = cloud.sh * (1.055 / 2.4 * np.maximum(linear, 0.02) ** (1 / 2.4 - 1))[:, None]
-    sh[:, 0] = (colors - 0.5) / SH_CONSTANT
+    sh[:, 0] = from_colors(colors)
     return cloud._with(sh=sh.clip(-1e30, 1e30))
 
 

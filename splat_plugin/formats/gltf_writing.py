@@ -53,7 +53,7 @@ def write_compressed(lazy: LazyCloud, output: Output) -> None:
 def _fitted(lazy: LazyCloud, output: Output) -> SplatCloud:
     if (training := lazy.empty.training) != "plain":
         output.lose(f"the mark of {training} training is in the extras, which other programs ignore")
-    return output.whole(output.turn(output.fit(lazy, sh_degree=3), "+y"))
+    return output.whole(output.near(output.turn(output.fit(lazy, sh_degree=3), "+y")))
 
 
 def _columns(cloud: SplatCloud) -> dict[str, Array]:

@@ -1,12 +1,13 @@
 """What a writer is given: the file, and a way to say what the format cannot hold."""
 
-import json
+import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import quote
 
 import numpy as np
 
@@ -25,7 +26,8 @@ class Output:
         self.count = 0
         """The splats that have been written."""
         self.losses: dict[str, None] = {}
-        self.parts: list[Path] = []
+        self.parts: dict[Path, str] = {}
+        """The files beside it, each with the pattern of the names that it might have had."""
 
     def lose(self, what: str) -> None:
         self.losses[what] = None
@@ -70,6 +72,12 @@ class Output:
         if values.min(initial=high) < low or values.max(initial=low) > high:
             self.lose(f"{what} are clipped")
 
+    def near(self, cloud: LazyCloud) -> LazyCloud:
+        """For a format with no doubles: the origin is added to the centres, if float32 then keeps a millimetre."""
+        if not 0 < np.abs(cloud.empty.origin).max() < 8192:
+            return cloud
+        return cloud.map(lambda one: one._with(centers=one.centers + one.origin.astype("f4"), origin=np.zeros(3)))
+
     @contextmanager
     def part(self, name: str) -> Iterator[tuple[str, BinaryIO]]:
         """A new file beside this one, and its name: the one asked for, with a number if that is taken."""
@@ -77,35 +85,35 @@ class Output:
         names = (wanted.with_stem(f"{wanted.stem}-{number}") if number else wanted for number in count())
         path = next(path for path in names if not path.exists() and not path.is_symlink())
         with path.open("xb") as stream:
-            self.parts.append(path)
+            self.parts[path] = rf"{re.escape(wanted.stem)}(-\d+)?{re.escape(wanted.suffix)}"
             yield path.name, stream
 
 
 @contextmanager
 def open_output(path: Path, version: int | None, progress: Progress) -> Iterator[Output]:
     """No file that exists is touched until all is written. Then the one rename swaps the old scan for the new."""
-    parts: list[Path] = []
+    parts: dict[Path, str] = {}
+    written, superseded = None, []
     try:
         with replacing(path) as stream:
-            output = Output(path, stream, version, progress)
+            output, written = Output(path, stream, version, progress), os.fstat(stream.fileno())
             parts = output.parts
             yield output
             superseded = _superseded(path, parts)
-        parts = superseded
     finally:
-        for part in parts:
+        is_swapped = written and path.exists() and os.path.samestat(written, path.stat())
+        for part in superseded if is_swapped else parts:
             part.unlink(missing_ok=True)
 
 
-def _superseded(index: Path, parts: list[Path]) -> list[Path]:
-    """The files that an old index names, and whose places the new parts take."""
-    if not parts or not index.is_file() or index.stat().st_size > LONGEST_JSON:
+def _superseded(index: Path, parts: dict[Path, str]) -> list[Path]:
+    """The files whose places the new parts take: those that the old index names, and no other index does."""
+    if not parts or not index.exists():
         return []
-    text = index.read_bytes()
-    roles = {_role(part) for part in parts}
-    beside = (path for path in index.parent.iterdir() if path not in parts and _role(path) in roles)
-    return [path for path in beside if json.dumps(path.name).encode() in text]
-
-
-def _role(part: Path) -> str:
-    return re.sub(r"(-\d+)+$", "", part.stem) + part.suffix
+    beside = [path for path in index.parent.iterdir() if path.is_file() and path not in parts]
+    indexes = [path for path in beside if path.suffix.lower() == index.suffix.lower()]
+    texts = {path: path.read_bytes() for path in indexes if path.stat().st_size < LONGEST_JSON}
+    alike = (path for path in beside if re.fullmatch("|".join(parts.values()), path.name))
+    return [
+        path for path in alike if [one for one in texts if f'{quote(path.name)}"'.encode() in texts[one]] == [index]
+    ]

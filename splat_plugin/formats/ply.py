@@ -15,6 +15,7 @@ from splat_plugin.lazy import BATCH, HeldCloud, LazyCloud
 from splat_plugin.sh import SH_SIZES
 
 POSITION = ["x", "y", "z"]
+NORMAL = ["nx", "ny", "nz"]
 SCALE = ["scale_0", "scale_1", "scale_2"]
 ROTATION = ["rot_1", "rot_2", "rot_3", "rot_0"]
 COLOR = ["f_dc_0", "f_dc_1", "f_dc_2"]
@@ -23,8 +24,8 @@ LEAST_ALPHA = 1e-7  # keeps logits finite, which some programs need
 
 def read(request: Request) -> LazyCloud:
     ply = PlyFile(request.source)
-    vertex, facts = _vertex_table(ply), ply_comments.declared(ply.comments)
-    is_splats = any(name.startswith(("scale_", "rot_", "f_dc_")) for name in vertex.columns)
+    vertex, facts = _vertex_table(ply), ply_comments.declared(ply.comments, request.note)
+    is_splats = not vertex.columns.keys().isdisjoint(SCALE + ROTATION + COLOR)
     if not is_splats and ply.tables.get("face", Table("face", 0)).count:
         raise ValueError("it is a mesh of triangles, not splats")
     is_flat, is_linear = "scale_2" not in vertex.columns, "opacity_linear" in vertex.columns
@@ -34,7 +35,10 @@ def read(request: Request) -> LazyCloud:
         ["opacity_linear" if is_linear else "opacity"],
         COLOR + higher_sh_columns(vertex.columns),
     ]
-    vertex.require(POSITION + ([name for names in groups for name in names] if is_splats else []))
+    needed = dict.fromkeys(POSITION + [name for names in groups for name in names] * is_splats)
+    vertex.require(needed)
+    if is_splats and (others := [name for name in vertex.columns if name not in {*needed, *NORMAL, "opacity"}]):
+        request.note(f"its other columns are left out: {others[:8]!a}")
     [table] = ply.open("vertex")
     first = table(slice(0, min(checked_count(vertex.count), BATCH)))
     is_wide = any(first.dtype[name].str[1:] in {"f8", "i4", "u4"} for name in POSITION)
@@ -94,7 +98,7 @@ def write(cloud: LazyCloud, output: Output) -> None:
 
 def _header(empty: SplatCloud, count: int, is_linear: bool) -> bytes:
     higher = [f"f_rest_{index}" for index in range(3 * empty.sh.shape[1] - 3)]
-    names = ["nx", "ny", "nz", *COLOR, *higher, "opacity", *SCALE, *sorted(ROTATION), *["opacity_linear"] * is_linear]
+    names = [*NORMAL, *COLOR, *higher, "opacity", *SCALE, *sorted(ROTATION), *["opacity_linear"] * is_linear]
     columns = dict.fromkeys(POSITION, "double" if empty.origin.any() else "float") | dict.fromkeys(names, "float")
     return header(ply_comments.declaring(empty, with_origin=False), {"vertex": (count, columns)})
 

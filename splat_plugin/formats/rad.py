@@ -46,8 +46,9 @@ def read(request: Request) -> LazyCloud:
     chunks = list(in_threads(open_chunk, entries, lambda done: request.progress(done / 2)))
     if sum(chunk.count for chunk in chunks) != count:
         raise ValueError(f"it is damaged: its chunks do not hold its {count:,} splats")
-    checked_count(count, inside + sum(chunk.source.size for chunk in chunks if chunk.source is not source))
-    codebook = chunks[0].bands("_code", index.get("shCodeCount", 0))
+    codes = index.get("shCodeCount", 0)
+    source.allowance.claim(count + codes)
+    codebook = chunks[0].bands("_code", codes)
     leaves = in_threads(lambda chunk: chunk.leaves(codebook), chunks, lambda done: request.progress(0.5 + done / 2))
     return chained([HeldCloud(cloud) for cloud in leaves])
 
@@ -76,13 +77,12 @@ class Chunk:
         self._columns = {column["property"]: column for column in header["properties"]}
 
     def leaves(self, codebook: list[Array]) -> SplatCloud:
-        with np.errstate(all="ignore"):
-            higher = self.bands("", self.count)
-            if "sh_label" in self._columns:
-                higher = [band.take(self.column("sh_label")[:, 0], axis=0) for band in codebook]
-            sh = np.hstack([from_colors(self.column("rgb")), *higher])
-            opacities = true_opacities(self.column("alpha")[:, 0])
-            columns = [self.column("center"), self.column("scales"), self._rotations(), opacities, sh]
+        higher = self.bands("", self.count)
+        if "sh_label" in self._columns:
+            higher = [band.take(self.column("sh_label")[:, 0], axis=0) for band in codebook]
+        sh = np.hstack([from_colors(self.column("rgb")), *higher])
+        opacities = true_opacities(self.column("alpha")[:, 0])
+        columns = [self.column("center"), self.column("scales"), self._rotations(), opacities, sh]
         if "child_count" in self._columns:
             rows = np.flatnonzero(self.column("child_count") == 0)
             columns = [column.take(rows, axis=0) for column in columns]
@@ -92,7 +92,7 @@ class Chunk:
 
     def bands(self, ending: str, count: int) -> list[Array]:
         names = [band + ending for band in BANDS if band + ending in self._columns]
-        return [self.column(name, checked_count(count or self.count, self.source.size)) for name in names]
+        return [self.column(name, checked_count(count)) for name in names]
 
     def column(self, name: str, count: int | None = None) -> Array:
         """(rows, components)."""

@@ -107,6 +107,7 @@ def _rotations(pixels: Array, version: int) -> Array:
 def _palette(source: Source, section: dict[str, Any]) -> Array:
     """Its entries with room for the constant term, and one of zeros for any label beyond them."""
     picture = Picture(source, section["files"][0], LARGEST_PALETTE)
+    source.allowance.claim(picture.pixels // 4)  # a pixel takes less memory than a quarter of a splat
     terms = picture.width / PALETTE_ROW
     if terms + 1 not in SH_SIZES:
         raise ValueError(f"its SH palette is {picture.width} pixels wide, which fits no degree")

@@ -5,7 +5,6 @@ import io
 import numpy as np
 
 from engine import Array
-from splat_plugin.formats.limits import checked_count
 from splat_plugin.formats.sources import Source
 
 LONGEST_SIDE = 16383  # WebP's
@@ -19,7 +18,7 @@ class Picture:
         from PIL import PngImagePlugin, WebPImagePlugin  # slow to import
 
         data = source.read_part(name, 8 * most_pixels)
-        self.name, self.stored_bytes = name, len(data)
+        self.name = name
         # Not by Image.open, which tries every format on the bytes and refuses the images of 90 million splats.
         opener = PngImagePlugin.PngImageFile if data.startswith(b"\x89PNG") else WebPImagePlugin.WebPImageFile
         try:
@@ -48,7 +47,7 @@ class Picture:
 def splat_pictures(source: Source, names: list[str], count: int) -> list[Picture]:
     """Images with a pixel for each splat."""
     pictures = [Picture(source, name, 4 * count + SPARE_PIXELS) for name in names]
-    checked_count(count, sum(picture.stored_bytes for picture in pictures))
+    source.allowance.claim(max(count, *(picture.pixels for picture in pictures)))
     for picture in pictures:
         if picture.pixels < count:
             raise ValueError(f"its image {picture.name} does not hold {count:,} splats")

@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Lock
 from typing import IO, Any, TypeAlias
 
-from splat_plugin.formats.limits import LONGEST_JSON, MOST_BYTES
+from splat_plugin.formats.limits import LONGEST_JSON, MOST_BYTES, Allowance
 from splat_plugin.progress import Progress
 
 Location: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
@@ -26,10 +26,13 @@ HEAD_BYTES = 1 << 16
 class Source:
     """One file, which any thread may read, and the folder that holds the parts it names."""
 
-    def __init__(self, stream: IO[bytes], name: str, folder: Folder | None, within: str = "") -> None:
+    def __init__(
+        self, stream: IO[bytes], name: str, folder: Folder | None, allowance: Allowance | None = None, within: str = ""
+    ) -> None:
         self.name, self._folder, self._within = name, folder, within
         self._stream, self._lock, self._start = stream, Lock(), stream.tell()
         self.size = stream.seek(0, os.SEEK_END) - self._start
+        self.allowance = allowance or Allowance(self.size)
         self.head = self.read(0, min(self.size, HEAD_BYTES))
 
     def read(self, offset: int = 0, size: int | None = None) -> bytes:
@@ -73,15 +76,17 @@ class Source:
             raise ValueError(f"its part {path} cannot be read: {error.strerror or error}") from error
         if len(data) > most:
             raise ValueError(f"its part {path} is larger than it can be: over {most:,} bytes")
+        self.allowance.found(path, len(data))
         return data
 
     def open_part(self, name: str, most: int = MOST_BYTES) -> "Source":
         path = self._path_of(name)
-        return Source(io.BytesIO(self.read_part(name, most)), path, self._folder, posixpath.dirname(path))
+        stream = io.BytesIO(self.read_part(name, most))
+        return Source(stream, path, self._folder, self.allowance, posixpath.dirname(path))
 
     def _path_of(self, name: str) -> str:
         path = posixpath.normpath(posixpath.join(self._within, name.replace("\\", "/")))
-        if path.split("/")[0] in {"", ".", ".."} or ":" in path:
+        if path.split("/")[0] in {"", ".", ".."} or re.match(r"[A-Za-z]+:[/\\]", name):
             raise ValueError(f"it names {name!r}, which is outside its own folder")
         return path
 
@@ -107,6 +112,16 @@ def name_of(location: Location) -> str:
     if isinstance(location, io.TextIOBase) or not hasattr(location, "read"):
         raise TypeError(f"a scan is a path, a URL, bytes or a file opened with 'rb', not {location!r}")
     return own if isinstance(own := getattr(location, "name", None), str) else "<file>"
+
+
+def pinned(location: Location) -> Location:
+    """The same source, but safe from a change of folder, and from being closed or written to."""
+    name = name_of(location)
+    if isinstance(location, str | os.PathLike):
+        return location if is_url(location) else Path(location).absolute()
+    stream = io.BytesIO(location if isinstance(location, bytes | bytearray | memoryview) else location.read())
+    stream.name = name
+    return stream
 
 
 def open_source(location: Location, closing: ExitStack, progress: Progress) -> Source:

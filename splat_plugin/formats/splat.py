@@ -13,11 +13,13 @@ RECORD = np.dtype([("center", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4),
 
 
 def recognises(source: Source) -> bool:
-    """Any bytes could be such records, so nearly all must look like splats, unless the name says that they are."""
+    """Any bytes could be such records, so they must look like splats: nearly all, unless the name says so too."""
     records = np.frombuffer(source.head, RECORD, len(source.head) // RECORD.itemsize)
-    lengths = np.linalg.norm(records["wxyz"].copy()[:, None].view(np.uint8) / 128 - 1, axis=1)
-    is_sized = ((records["scale"] >= 0) & (records["scale"] < 1e5) & (np.abs(records["center"]) < 1e9)).all(axis=1)
-    return source.name.lower().endswith(".splat") or (is_sized & (abs(lengths - 1) < 0.03)).sum() > 0.9 * len(records)
+    scales, lengths = records["scale"], np.linalg.norm(records["wxyz"].copy()[:, None].view(np.uint8) / 128 - 1, axis=1)
+    is_sized = ((scales >= 0) & (scales < 1e5) & (np.abs(records["center"]) < 1e9)).all(axis=1) & scales.any(axis=1)
+    if source.name.lower().endswith(".splat"):
+        return bool(is_sized.sum() >= len(records) / 2)
+    return bool((is_sized & (abs(lengths - 1) < 0.03)).sum() > 0.9 * len(records))
 
 
 def read(request: Request) -> LazyCloud:
@@ -41,7 +43,7 @@ def read(request: Request) -> LazyCloud:
 
 
 def write(cloud: LazyCloud, output: Output) -> None:
-    cloud, count = output.turn(output.fit(cloud, sh_degree=0, trainings=["plain"]), TRAINED_UP), 0
+    cloud, count = output.near(output.turn(output.fit(cloud, sh_degree=0, trainings=["plain"]), TRAINED_UP)), 0
     if (origin := cloud.empty.origin).any():
         output.lose(f"the origin is left out: add {origin.tolist()} to every position")
     for batch in cloud.in_batches(output.stages.next(1)):

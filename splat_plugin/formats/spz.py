@@ -84,7 +84,7 @@ def _rotations(stored: Array) -> Array:
 
 def write(lazy: LazyCloud, output: Output) -> None:
     lazy = output.fit(lazy, sh_degree=4, trainings=["plain", "antialiased"])
-    cloud = output.whole(output.turn(lazy, *FRAME_CODES))
+    cloud = output.whole(output.near(output.turn(lazy, *FRAME_CODES)))
     extensions = {FRAME: struct.pack("<I", FRAME_CODES[str(axis_name(cloud.up))])}
     if cloud.origin.any():
         output.lose("the origin is in an extension, which other programs ignore")

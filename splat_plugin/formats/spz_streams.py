@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from engine import Array
-from splat_plugin.formats.limits import LONGEST_HEADER, checked_count
+from splat_plugin.formats.limits import LONGEST_HEADER
 from splat_plugin.formats.sources import Source
 from splat_plugin.sh import SH_SIZES
 
@@ -42,7 +42,8 @@ def unpack(source: Source) -> tuple[Header, list[Array], dict[int, bytes]]:
         raise ValueError(f"it is SPZ version {header.version}, and only versions 1 to 4 can be read")
     if header.sh_degree >= len(SH_SIZES):
         raise ValueError(f"it is damaged: it claims SH degree {header.sh_degree}")
-    sizes = [checked_count(header.splats, source.size) * width for width in header.widths]
+    source.allowance.claim(header.splats)
+    sizes = [header.splats * width for width in header.widths]
     columns, records = _zstd_columns(source, sizes) if header.version == 4 else _joined_columns(source, sizes, is_gzip)
     shaped = [column.reshape(header.splats, width) for column, width in zip(columns, header.widths, strict=True)]
     return header, shaped, _extensions(records) if header.flags & EXTENDED else {}

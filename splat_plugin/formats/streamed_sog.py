@@ -24,9 +24,9 @@ def read(request: Request) -> LazyCloud:
         request.note("its environment is left out")
     checked_count(levels[request.level].total())
     parts = list(in_threads(lambda unit: source.open_part(index["filenames"][unit], LONGEST_JSON), units))
-    if len({part.name for part in parts}) < len(parts):
-        raise ValueError("it is damaged: it lists a part twice")
-    checked_count(sum(checked_count(part.json["count"]) for part in parts))
+    for unit, part in zip(units, parts, strict=True):
+        if part.json["count"] != (count := levels[request.level][unit]):
+            raise ValueError(f"its part {part.name} does not hold the {count:,} splats that the index gives it")
     return chained(list(in_threads(lambda part: sog.decode(part, silent, index.get("model")), parts, request.progress)))
 
 

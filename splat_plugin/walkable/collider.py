@@ -55,13 +55,16 @@ class SplatCollider(Collider):
         self._show()
 
     def ready(self, dynamic: bool) -> bool:
-        splats = self.entity.get(Splats)
-        return self._mesh is not None or ((splats is None or splats.ready) and self._job_for(dynamic).poll())
+        if self._mesh:
+            return True
+        return self._splats.ready and (bool(self._splats.error) or self._job_for(dynamic).poll())
 
     def shape(self, dynamic: bool) -> Shape | None:
         geometry: Geometry | None
         if self._mesh:
             geometry, offset = self._mesh
+        elif self._splats.error:
+            return None
         else:
             job = self._job_for(dynamic)
             geometry, offset = job.result(), job.recipe.offset
@@ -82,10 +85,15 @@ class SplatCollider(Collider):
             self._job.cancel()
         self._job = None
 
-    def _job_for(self, dynamic: bool) -> Job:
-        splats, entity = self.entity.get(Splats), self.entity
+    @property
+    def _splats(self) -> Splats:
+        splats = self.entity.get(Splats)
         if splats is None:
-            raise PhysicsError(f"the SplatCollider of {entity!r} has no Splats beside it")
+            raise PhysicsError(f"the SplatCollider of {self.entity!r} has no Splats beside it")
+        return splats
+
+    def _job_for(self, dynamic: bool) -> Job:
+        splats, entity = self._splats, self.entity
         # Of the entity's turn, only its tilt matters, and to a hull not even that.
         world_up = (0, 1, 0) if dynamic else np.array([entity.right.y, entity.up.y, -entity.forward.y])
         scale = np.copysign(np.maximum(entity.world_scale, 1e-6), entity.scale)
