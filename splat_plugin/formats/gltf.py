@@ -56,7 +56,7 @@ def _primitive(gltf: Gltf, primitive: dict[str, Any], request: Request) -> LazyC
         raise ValueError("it is packed with KHR_draco_mesh_compression, which cannot be read")
     if compression := settings.get("extensions", {}).get(COMPRESSION, extensions.get(DRAFT_COMPRESSION)):
         payload = io.BytesIO(gltf.view(compression["bufferView"]))
-        cloud = spz.decode(Source(payload, "its SPZ", None, request.source.allowance), up="+y")
+        cloud = spz.decode(Source(payload, "its SPZ", None, request.source.allowance), request.note, up="+y")
     else:
         cloud = _attributes(gltf, primitive, request.source.allowance)
     extras = settings.get("extras")

@@ -1,6 +1,7 @@
 """Niantic's SPZ: a column of bytes for each property."""
 
 import struct
+from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
@@ -26,10 +27,10 @@ SHIFTS = np.array([[20], [10], [0]], np.uint32)
 
 
 def read(request: Request) -> LazyCloud:
-    return decode(request.source)
+    return decode(request.source, request.note)
 
 
-def decode(source: Source, up: str | None = None) -> LazyCloud:
+def decode(source: Source, note: Callable[[str], None], up: str | None = None) -> LazyCloud:
     """With `up`, the coordinates are taken as they are."""
     header, columns, extensions = spz_streams.unpack(source)
     if header.flags & TREE:
@@ -38,6 +39,8 @@ def decode(source: Source, up: str | None = None) -> LazyCloud:
     frame = FRAME_CODES[up or TRAINED_UP]
     if FRAME in extensions and not up:
         frame = struct.unpack("<I", extensions[FRAME])[0] or FRAME_CODES["+y"]
+    elif not up:
+        note(f"it does not say which way is up, so {TRAINED_UP} is taken; a scan from Scaniverse needs --up +y")
     if frame > 16:
         raise ValueError(f"it has the unknown coordinate system {frame}")
     origin = struct.unpack("<3d", extensions.get(ORIGIN, bytes(24)))
