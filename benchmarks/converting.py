@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
+from statistics import median, median_low
 from time import perf_counter
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def beside_splat_transform(options: Namespace, scratch: Path) -> Iterator[Row]:
             rounds.append((_convert(old, new, own_options), theirs))
         if old == source:
             new.replace(scratch / new.name)
-        ours, theirs = (sorted(costs)[len(costs) // 2] for costs in zip(*rounds, strict=True))
+        ours, theirs = (median_low(costs) for costs in zip(*rounds, strict=True))
         ratio, seconds[what] = theirs.seconds / ours.seconds, ours.seconds
         met = ratio >= 2 and ours.megabytes <= theirs.megabytes
         yield Row(what, f"ours {ours}; splat-transform {theirs}", f"{ratio:.2f}x", "2x, in no more memory", met)
@@ -93,11 +93,13 @@ def beside_gsply(options: Namespace, scratch: Path) -> Iterator[Row]:
 
 def growth(options: Namespace, scratch: Path) -> Iterator[Row]:
     sources = [_source(options, scratch, count) for count in (MILLION, 10 * MILLION)]
+    last = scratch / "back.ply"
     for name, (file, own_options, _) in TARGETS.items():
-        there, back = [], []
+        there: list[Cost] = []
+        back: list[Cost] = []
         for source in sources:
-            there.append(_convert(source, scratch / file, own_options))
-            back.append(_convert(scratch / file, scratch / "back.ply", []))
+            for costs, job in (there, (source, scratch / file, own_options)), (back, (scratch / file, last, [])):
+                costs.append(median_low(_convert(*job) for _ in range(options.rounds)))
             (scratch / file).unlink()
         times, memory = (max(large[part] / small[part] for small, large in (there, back)) for part in (0, 1))
         figures, result = f"to it {there[1]}; from it {back[1]}", f"{times:.1f}x the time, {memory:.1f}x the memory"

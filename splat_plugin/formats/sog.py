@@ -30,7 +30,7 @@ def decode(source: Source, progress: Progress, model: str | None = None) -> Lazy
     meta = source.json
     version = meta.get("version", 1)
     if version not in {1, 2, 3}:
-        raise ValueError(f"it is SOG version {version}, and only versions 1 to 3 can be read")
+        raise ValueError(f"it is SOG version {version!r}, and only versions 1 to 3 can be read")
     count = checked_count(meta["means"]["shape"][0] if version == 1 else meta["count"])
     names = [meta[section]["files"][index] for section, index in IMAGES if section != "shN" or section in meta]
     images = []

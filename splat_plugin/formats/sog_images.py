@@ -1,11 +1,17 @@
 """The lossless images that hold a SOG's bytes."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine import Array
 from splat_plugin.formats.sources import Source
+
+if TYPE_CHECKING:
+    from PIL.Image import Image  # slow to import
 
 LONGEST_SIDE = 16383  # WebP's
 SPARE_PIXELS = 1 << 20
@@ -15,33 +21,33 @@ class Picture:
     """Its size is known, and is checked, before it is decoded."""
 
     def __init__(self, source: Source, name: str, most_pixels: int) -> None:
-        from PIL import PngImagePlugin, WebPImagePlugin  # slow to import
-
-        data = source.read_part(name, 8 * most_pixels)
-        self.name = name
-        # Not by Image.open, which tries every format on the bytes and refuses the images of 90 million splats.
-        opener = PngImagePlugin.PngImageFile if data.startswith(b"\x89PNG") else WebPImagePlugin.WebPImageFile
-        try:
-            self._image = opener(io.BytesIO(data))
-        except (OSError, SyntaxError) as error:
-            raise self._damaged() from error
-        self.width, self.pixels = self._image.width, self._image.width * self._image.height
+        self.name, self._data = name, source.read_part(name, 8 * most_pixels)
+        with self._opened() as image:
+            self.width, self.pixels = image.width, image.width * image.height
         if self.pixels > most_pixels:
             raise ValueError(f"its image {name} is far larger than its splats need")
 
     def decode(self) -> Array:
         """(pixels, 4)."""
-        try:
-            with self._image as image:
-                pixels = image if image.mode in {"RGB", "RGBA"} else image.convert("RGBA")
-                data = pixels.tobytes("raw", "RGBX" if pixels.mode == "RGB" else "RGBA")  # X is 255
-        except (OSError, SyntaxError, EOFError) as error:
-            raise self._damaged() from error
-        del self._image
+        with self._opened() as image:
+            pixels = image if image.mode in {"RGB", "RGBA"} else image.convert("RGBA")
+            data = pixels.tobytes("raw", "RGBX" if pixels.mode == "RGB" else "RGBA")  # X is 255
+        del self._data
         return np.frombuffer(data, np.uint8).reshape(-1, 4)
 
-    def _damaged(self) -> ValueError:
-        return ValueError(f"its image {self.name} is damaged or cut short")
+    @contextmanager
+    def _opened(self) -> Iterator["Image"]:
+        """Each time anew: an open WebP holds two canvases, whose memory the next image can use again."""
+        # Not by Image.open, which tries every format on the bytes and refuses the images of 90 million splats.
+        if self._data.startswith(b"\x89PNG"):
+            from PIL.PngImagePlugin import PngImageFile as Opener
+        else:
+            from PIL.WebPImagePlugin import WebPImageFile as Opener  # type: ignore[assignment]
+        try:
+            with Opener(io.BytesIO(self._data)) as image:
+                yield image
+        except (OSError, SyntaxError, EOFError) as error:
+            raise ValueError(f"its image {self.name} is damaged or cut short") from error
 
 
 def splat_pictures(source: Source, names: list[str], count: int) -> list[Picture]:
