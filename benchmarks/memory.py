@@ -12,6 +12,7 @@ import psutil
 from benchmarks.report import Row
 from engine import App, Array
 from splat_plugin import SplatPlugin, Splats, load, save
+from splat_plugin.routes.worker.route import WorkerRoute
 
 LEVELS = 3, 1
 
@@ -35,6 +36,7 @@ def _usage(scan: Path, level: int, ply: Path) -> Array:
         app.scene.spawn(splats, position=(0, 0, -900))
         app.tick(0)
         traced = np.array(tracemalloc.get_traced_memory())
+        assert isinstance(plugin.route, WorkerRoute)
         worker = psutil.Process(plugin.route.worker.pid).memory_info().rss  # includes all that is shared
     tracemalloc.stop()
     return np.array([len(splats.cloud), *(traced + worker)])

@@ -33,3 +33,9 @@ def with_sh(cloud: SplatCloud, shared: Path) -> SplatCloud:
         part += random.standard_normal(part.shape, np.float32) * (0.3 * real[:, 1:].std())
     sh[:, 0] = cloud.sh[:, 0]
     return SplatCloud(cloud.centers, cloud.scales, cloud.rotations, cloud.opacities, sh=sh, up=cloud.up, copy=False)
+
+
+def four_copies(cloud: SplatCloud) -> SplatCloud:
+    """Side by side on the ground, which is across z, two by two."""
+    x, y, _ = np.ptp(np.percentile(cloud.centers[::100], [1, 99], axis=0), axis=0)
+    return cloud.merged(*(cloud.transformed(position=shift) for shift in [(x, 0, 0), (0, y, 0), (x, y, 0)]))

@@ -28,9 +28,12 @@ from .physics.world import Hit
 from .plugin import Plugin
 from .render.context import GraphicsError
 from .render.frame import Frame
-from .render.gpu import Gpu, Shader
-from .render.target import Span
-from .render.view import View
+from .render.gpu import Gpu
+from .render.readback import PendingFrame
+from .render.shader import Kernel, Shader
+from .render.stats import Stats
+from .render.target import Span, Target
+from .render.view import Lens, View
 from .scene import Scene
 from .script import Script, ScriptError
 
@@ -55,9 +58,12 @@ __all__ = [
     "Gpu",
     "GraphicsError",
     "Hit",
+    "Kernel",
+    "Lens",
     "Mesh",
     "Numbers",
     "Orbit",
+    "PendingFrame",
     "PhysicsError",
     "Plugin",
     "Scene",
@@ -68,6 +74,8 @@ __all__ = [
     "Shape",
     "Span",
     "Sphere",
+    "Stats",
+    "Target",
     "Trigger",
     "View",
     "best_view",

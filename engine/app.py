@@ -15,12 +15,16 @@ from engine.entity import Entity
 from engine.events import Handler
 from engine.hud import Hud
 from engine.input import Input
-from engine.maths import not_negative, positive
+from engine.maths import Numbers, not_negative, positive
 from engine.physics.world import Physics
 from engine.plugin import Plugin
 from engine.render.batches import MeshBatches
 from engine.render.display import Display, picture_size
 from engine.render.frame import Frame
+from engine.render.poses import from_opencv
+from engine.render.readback import PendingFrame
+from engine.render.stats import Stats
+from engine.render.view import Lens
 from engine.scene import Scene
 from engine.script import Scripts
 
@@ -42,6 +46,7 @@ class App:
         vsync: bool = True,
         fullscreen: bool = False,
         physics_rate: float = 60,
+        device: int | None = None,
     ) -> None:
         self.time = 0.0
         """Seconds of game time so far."""
@@ -51,7 +56,7 @@ class App:
         self.scripts, self.meshes = Scripts(), MeshBatches()
         self.scene = Scene(self)
         self.physics = Physics(self.scene, self.fixed_dt)
-        self.display = Display(self, headless, picture_size(size), title, vsync, fullscreen)
+        self.display = Display(self, headless, picture_size(size), title, vsync, fullscreen, device)
         self._camera = self.scene.spawn(Camera(), name="camera")
         self._unsimulated = 0.0
         self._unstepped = 0.0
@@ -145,11 +150,41 @@ class App:
         steps = int(seconds / self.fixed_dt + 1e-6)  # 0.1 s is six steps, whatever the rounding
         return steps, max(0.0, seconds - steps * self.fixed_dt)
 
-    def capture(self, size: tuple[int, int] | None = None, camera: Entity | None = None) -> Frame:
-        """Draw the scene as it is now, waiting for all that the picture needs."""
+    def capture(
+        self,
+        size: tuple[int, int] | None = None,
+        camera: Entity | None = None,
+        *,
+        intrinsics: Numbers | None = None,
+        pose: Numbers | None = None,
+        ids: bool = False,
+    ) -> Frame:
+        """Draw the scene as it is now, waiting for all that the picture needs.
+
+        `intrinsics` and `pose` are as a `Frame` has them, and take the place of the camera's own.
+        """
+        return self.capture_later(size, camera, intrinsics=intrinsics, pose=pose, ids=ids).result()
+
+    def capture_later(
+        self,
+        size: tuple[int, int] | None = None,
+        camera: Entity | None = None,
+        *,
+        intrinsics: Numbers | None = None,
+        pose: Numbers | None = None,
+        ids: bool = False,
+    ) -> PendingFrame:
+        """As `capture`, but the program goes on while the pixels come to the host."""
         self._check_open()
+        camera = camera or self._camera
+        lens = Lens.of(camera[Camera], picture_size(size) if size else self.display.size, intrinsics)
         self._wait_for_plugins()
-        return self.display.capture(camera or self._camera, picture_size(size) if size else None)
+        return self.display.capture(camera, lens, None if pose is None else from_opencv(pose), ids)
+
+    @property
+    def stats(self) -> Stats:
+        """Of the last picture. Asking waits for the GPU."""
+        return self.display.stats()
 
     def close(self) -> None:
         """Stop the scripts, and give back the window, the GPU memory and any processes."""
@@ -180,6 +215,10 @@ class App:
         @self.on_press("f1")
         def toggle_hud() -> None:
             self.hud.visible = not self.hud.visible
+
+        @self.on_press("f3")
+        def toggle_stats() -> None:
+            self.hud.detailed = not self.hud.detailed
 
         @self.on_press("f11")
         def toggle_fullscreen() -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from engine.app import App
+    from engine.entity import Entity
     from engine.render.target import Span
     from engine.render.view import View
 
@@ -28,6 +29,14 @@ class Plugin:
 
     def draw(self, view: View, span: Span) -> None:
         """Blend what lies within `span`, front to back. Glass splits a view into several spans."""
+
+    def entities(self) -> list[Entity]:
+        """Those that it draws, and will colour as `view.singled_out` says, so that captures can tell their pixels."""
+        return []
+
+    def counts(self) -> dict[str, int]:
+        """For `app.stats`, of the last picture. The context is current."""
+        return {}
 
     def status(self) -> str:
         """A few words for the HUD."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from engine.maths import Array, rotation_matrices
+from engine.maths import Array, rotation_matrices, turning_matrices
 
 NO_PARENT = -1
 
@@ -112,23 +112,23 @@ class Transforms:
         self._undrawn = set()
         slots = np.fromiter(changed, np.intp, len(changed))
         if changed:
-            poses = self.poses(slots)
-            if self._lagging:
-                lagging = np.isin(slots, list(self._lagging))
-                poses[lagging] += behind * self._lags[slots[lagging]]
-            self._compose(slots, poses)
+            self._compose(slots, behind)
         return slots
 
-    def _compose(self, slots: Array, poses: Array) -> None:
-        rotations = poses[:, 3:] / np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
-        local = np.zeros((len(slots), 4, 4))
-        local[:, :3, :3] = rotation_matrices(rotations) * self.scales[slots, None]
-        local[:, :3, 3], local[:, 3, 3] = poses[:, :3], 1
+    def _compose(self, slots: Array, behind: float) -> None:
+        positions, rotations = self.positions.take(slots, axis=0), self.rotations.take(slots, axis=0)
+        if self._lagging:
+            lags = behind * self._lags[slots] * np.isin(slots, list(self._lagging))[:, None]
+            positions, rotations = positions + lags[:, :3], rotations + lags[:, 3:]
+        local = turning_matrices(rotations)
+        local[:, :3, :3] *= self.scales.take(slots, axis=0)[:, None]
+        local[:, :3, 3] = positions
         self.drawn[slots] = local
-        depths = self._depths[slots]
-        for depth in np.unique(depths[depths > 0]):
-            generation = slots[depths == depth]
-            self.drawn[generation] = self.drawn[self._parents[generation]] @ self.drawn[generation]
+        if self.children:
+            depths = self._depths[slots]
+            for depth in sorted(set(depths.tolist()) - {0}):
+                generation = slots[depths == depth]
+                self.drawn[generation] = self.drawn[self._parents[generation]] @ self.drawn[generation]
 
     def _grow(self) -> None:
         size = len(self.positions)

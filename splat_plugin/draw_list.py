@@ -4,6 +4,7 @@ A list never changes; the next version is a new one. A splat's id is its chunk's
 CHUNK, plus its place in the chunk, so an order means something only beside the list that it was made for.
 """
 
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import moderngl
 import numpy as np
 
 from engine import Array, Entity, Gpu, View, polar_factor
-from splat_plugin.packing import CHUNK, texels_per_splat
+from splat_plugin.packing import CHUNK
 from splat_plugin.store import CHUNKS_PER_PAGE, Stored
 
 TABLE_WIDTH = 1024  # as in splat.glsl
@@ -35,36 +36,66 @@ class DrawList:
         self.bounds = np.hstack([stored.bounds for stored in clouds])
         self.owners = np.repeat(np.arange(len(entries)), [len(stored.chunks) for stored in clouds])
         """The entry of each chunk."""
+        self.is_current = True
+        """Until a newer one takes its place."""
+        self._gpu = gpu
 
-        degrees = np.array([stored.sh_degree for stored in clouds])[self.owners]
         pages, places = np.divmod(self.chunks, CHUNKS_PER_PAGE)
-        strides = np.array([texels_per_splat(degree) for degree in range(self.sh_degree + 1)])[degrees]
-        antialiased = np.array([stored.is_antialiased for stored in clouds], int)[self.owners]
-        kinds = antialiased << 16 | degrees << 8 | strides
-        table = np.column_stack([places * CHUNK * strides, pages, self.owners, kinds])
+        kinds = np.array([one.is_antialiased << 16 | one.sh_degree << 8 | one.texels_per_splat for one in clouds])
+        kinds = kinds[self.owners]
+        table = np.column_stack([places * CHUNK * (kinds & 255), pages, self.owners, kinds])
         self.chunk_table = _table(gpu, table.astype(np.uint32), "u4")
-        self.entry_table = _table(gpu, np.zeros((8 * len(entries), 4), np.float32), "f4")
 
         self._slots = np.array([entry.entity.slot for entry in entries])
         self._to_entity = np.array([entry.righting for entry in entries])
         self._to_entity[:, :, 3] = np.einsum("nij,nj->ni", self._to_entity, [[*s.origin, 1] for s in clouds])
-        self._to_world = self._to_entity.copy()
+        self._placed = np.tile(np.eye(4), (len(entries), 2, 1, 1))
+        """From the store to the world, and the turn alone."""
+        self._placed_by = b""
 
-    def to_view(self, view: View, is_current: bool) -> Array:
-        """Each entry's matrix from the store to the view. A destroyed entity stays where it was last."""
-        alive = slice(None) if is_current else [entry.entity.alive for entry in self.entries]
-        self._to_world[alive] = view.transforms[self._slots[alive]] @ self._to_entity[alive]
-        return np.asarray(view.world_to_view @ self._to_world)
+    @cached_property
+    def bounds_table(self) -> moderngl.Texture:
+        return _table(self._gpu, self.bounds.T.reshape(-1, 4), "f4")
 
-    def upload(self, to_view: Array) -> None:
-        """Eight texels for each entry: three rows of its matrix, and three of the turn that SH needs."""
-        texels = np.zeros((self.entry_table.height * TABLE_WIDTH // 8, 8, 4), np.float32)
-        texels[: len(to_view), :3] = to_view[:, :3]
-        if self.sh_degree:
-            texels[: len(to_view), 4:7, :3] = polar_factor(to_view[:, :3, :3])
-        self.entry_table.write(texels)
+    def to_view(self, view: View) -> Array:
+        """Each entry's matrix from the store to the view."""
+        return np.asarray(view.world_to_view @ self._place(view)[:, 0])
+
+    def entries_for(self, view: View) -> Array:
+        """(entries, 8, 4), as `entries.glsl` reads them: the matrix to the view, the turn that SH needs, and a tint."""
+        texels: Array = (view.world_to_view @ self._place(view)).astype(np.float32).reshape(-1, 8, 4)
+        if view.singled_out:
+            texels[:, 7] = 0
+            for channel, entity in enumerate(view.singled_out):
+                texels[:, 7, channel] = self._slots == entity.slot
+        return texels
+
+    def upload(self, view: View) -> moderngl.Texture:
+        """`entries_for`, where there are no storage buffers."""
+        self._entry_table.write(_padded(self.entries_for(view).reshape(-1, 4)))
+        return self._entry_table
+
+    @cached_property
+    def _entry_table(self) -> moderngl.Texture:
+        return _table(self._gpu, np.zeros((8 * len(self.entries), 4), np.float32), "f4")
+
+    def _place(self, view: View) -> Array:
+        """A destroyed entity stays where it was last."""
+        transforms = view.transforms.take(self._slots, axis=0)
+        if self._placed_by != (placed_by := transforms.tobytes()):
+            alive = slice(None) if self.is_current else [entry.entity.alive for entry in self.entries]
+            self._placed[alive, 0] = transforms[alive] @ self._to_entity[alive]
+            if self.sh_degree:
+                self._placed[:, 1, :3, :3] = polar_factor(self._placed[:, 0, :3, :3])
+            self._placed_by = placed_by
+        return self._placed
+
+
+def _padded(texels: Array) -> Array:
+    padded = np.zeros((len(texels) + -len(texels) % TABLE_WIDTH, 4), texels.dtype)
+    padded[: len(texels)] = texels
+    return padded
 
 
 def _table(gpu: Gpu, texels: Array, dtype: str) -> moderngl.Texture:
-    padded = np.pad(texels, ((0, -len(texels) % TABLE_WIDTH), (0, 0)))
-    return gpu.texture((TABLE_WIDTH, len(padded) // TABLE_WIDTH), 4, dtype, padded)
+    return gpu.texture("splats", (TABLE_WIDTH, -(-len(texels) // TABLE_WIDTH)), 4, dtype, _padded(texels))

@@ -1,5 +1,6 @@
 """A cloud as the GPU holds it: in Morton order, in chunks, as integer texels. `splat.glsl` unpacks them."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -22,12 +23,20 @@ class Packed(NamedTuple):
     """(8, chunks): the middle and half the size of the box of centres, the greatest radius, and 1 if it is full."""
 
 
-def texels_per_splat(sh_degree: int) -> int:
-    halves = 3 * ((sh_degree + 1) ** 2 - 1)
-    return 2 + -(-halves // 8)
+class Precision(IntEnum):
+    """The bytes of each higher SH coefficient. Single bytes are shares of the splat's largest, which follows them."""
+
+    full = 4
+    half = 2
+    byte = 1
 
 
-def pack(cloud: SplatCloud, rows: Array, anchor: Array) -> Packed:
+def texels_per_splat(sh_degree: int, precision: Precision) -> int:
+    scale_bytes = 2 if sh_degree and precision is Precision.byte else 0
+    return 2 + -(-(3 * ((sh_degree + 1) ** 2 - 1) * precision + scale_bytes) // 16)
+
+
+def pack(cloud: SplatCloud, rows: Array, anchor: Array, precision: Precision) -> Packed:
     count = len(rows)
     rows = np.pad(rows, (0, -count % CHUNK), "edge").astype(np.intp)
     centers = np.subtract(cloud.centers.take(rows, axis=0).T, anchor[:, None], order="C")
@@ -35,15 +44,16 @@ def pack(cloud: SplatCloud, rows: Array, anchor: Array) -> Packed:
     rotations = np.ascontiguousarray(cloud.rotations.take(rows, axis=0).T)
     opacities, sh = cloud.opacities.take(rows), cloud.sh.take(rows, axis=0).reshape(len(rows), -1)
 
-    texels = np.zeros((len(rows), 4 * texels_per_splat(cloud.sh_degree)), np.uint32)
+    texels = np.zeros((len(rows), 4 * texels_per_splat(cloud.sh_degree, precision)), np.uint32)
     shorts, halves = texels.view(np.uint16), texels.view(np.float16)
     texels.view(np.float32).T[:3] = centers
-    halves[:, 6] = np.minimum(opacities, LARGEST_HALF)
+    halves[:count, 6] = np.minimum(opacities[:count], LARGEST_HALF)  # so the padding is clear
     halves.T[7:10] = (0.5 + np.float32(SH_CONSTANT) * sh.T[:3]).clip(-LARGEST_HALF, LARGEST_HALF)
     shorts.T[10:13] = _unorm16((np.log2(np.maximum(scales, 1e-12)) - LOG_SCALE_LOW) / LOG_SCALE_RANGE)
     # Stereographic: three numbers from -1 to 1, with no case to tell apart when decoding.
     shorts.T[13:16] = _unorm16(rotations[:3] / (2 * (rotations[3] + np.copysign(1, rotations[3]))) + 0.5)
-    halves[:, 16 : 13 + sh.shape[1]] = sh[:, 3:].clip(-LARGEST_HALF, LARGEST_HALF)
+    if cloud.sh_degree:
+        _pack_sh(sh[:, 3:].clip(-LARGEST_HALF, LARGEST_HALF), texels[:, 8:], precision)
 
     radii = np.minimum(scales.max(axis=0), 1e30) * np.sqrt(2 * np.log(np.clip(opacities, 1 / 255, 1e4) * 255.01))
     spheres = np.vstack([centers, radii]).reshape(4, -1, CHUNK).transpose(1, 0, 2)
@@ -51,6 +61,15 @@ def pack(cloud: SplatCloud, rows: Array, anchor: Array) -> Packed:
     bounds = np.vstack([high[:3] + low[:3], high[:3] - low[:3], 2 * high[3], np.arange(len(spheres)) < count // CHUNK])
     spheres[-1, 3, count % CHUNK or CHUNK :] = np.nan
     return Packed(texels.reshape(len(spheres), CHUNK, -1, 4), spheres, bounds)
+
+
+def _pack_sh(sh: Array, words: Array, precision: Precision) -> None:
+    if precision is Precision.byte:
+        largest = np.maximum(np.abs(sh).max(axis=1), 1e-4).astype(np.float16)
+        words.view(np.float16)[:, -1] = largest
+        words.view(np.int8)[:, : sh.shape[1]] = np.rint(sh * (np.float32(127) / largest)[:, None])
+    else:
+        words.view(f"f{precision:d}")[:, : sh.shape[1]] = sh
 
 
 def _unorm16(shares: Array) -> Array:

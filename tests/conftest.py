@@ -10,7 +10,7 @@ import pytest
 
 from engine import App
 from splat_plugin import SplatPlugin
-from splat_plugin.plugin import ROUTES
+from splat_plugin.routes.table import ROUTES
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -71,7 +71,7 @@ def app():
         yield app
 
 
-@pytest.fixture(params=[route for route in ROUTES if route != "auto"])
+@pytest.fixture(params=ROUTES)
 def route(request):
     return request.param
 

@@ -7,7 +7,7 @@ from helpers import look, random_cloud, wait_until
 from pytest import approx
 
 from engine import Body, Sphere
-from splat_plugin import HOUSE, ScanError, SplatCollider, SplatPlugin, Splats, save
+from splat_plugin import HOUSE, ScanError, SplatCollider, Splats, save
 
 
 @pytest.fixture
@@ -30,10 +30,14 @@ def test_frames_go_on_until_the_scan_appears(splat_app, held_back):
     splats = splat_app.scene.spawn(Splats(url, background=True), SplatCollider())[Splats]
     for _ in range(3):
         splat_app.tick(0.1)
-    plugin = splat_app.plugin(SplatPlugin)
-    assert (splats.ready, splats.progress, plugin.stats.drawn, splat_app.time) == (False, 0, 0, approx(0.3))
+    assert (splats.ready, splats.progress, splat_app.stats.counts["splats in view"], splat_app.time) == (
+        False,
+        0,
+        0,
+        approx(0.3),
+    )
     release.set()
-    wait_until(lambda: splat_app.tick(0) or plugin.stats.drawn)
+    wait_until(lambda: splat_app.tick(0) or splat_app.stats.counts["splats in view"])
     assert (splats.ready, splats.progress, len(splats.cloud)) == (True, 1, 400)
 
 

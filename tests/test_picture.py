@@ -13,10 +13,11 @@ from pytest import approx
 from scipy.spatial.transform import Rotation
 
 from engine import Box, Camera, Sphere
-from engine.render import gpu
+from engine.render import shader
 from splat_plugin import SplatCloud, SplatPlugin, Splats, save
 from splat_plugin.cli import main
 from splat_plugin.routes import quads
+from splat_plugin.routes.compute import lists, tiles
 
 REFERENCES = {
     "axes": "fixtures/axes/source.ply",
@@ -204,17 +205,20 @@ def test_the_store_grows_and_reuses_pages(splat_app):
     before, layers = splat_app.capture().rgb, []
     for cloud in [random_cloud(70_000, seed) for seed in range(8)]:
         assert np.array_equal(picture_of(splat_app, cloud, position=(0, 0, 9)), before)
-        layers.append(splat_app.plugin(SplatPlugin).route.store(None).texture.layers)
+        layers.append(splat_app.plugin(SplatPlugin).route.store.texture.layers)
     assert 1 < layers[3] == layers[-1]
 
 
-def test_the_shaders_are_valid_glsl_410(tmp_path):
+def test_the_shaders_are_valid_glsl_410_and_the_kernels_430(tmp_path):
     need(shutil.which("glslangValidator"), "glslangValidator")
-    every = ["LIMITS", "DEPTH", "VEIL", "TEXTURED", "EXACT", "FINE", "ORTHOGRAPHIC", "SH_1", "SH_2", "SH_3", "SH_4"]
-    paths = [path for folder in (gpu.SHADERS, quads.SHADERS) for path in folder.iterdir() if path.suffix != ".glsl"]
+    every = ["LIMITS", "DEPTH", "VEIL", "TEXTURED", "EXACT", "FINE", "ORTHOGRAPHIC", "MESHES", "ALONE"]
+    every = dict.fromkeys([*every, "SH_1", "SH_2", "SH_3", "SH_4"], True)
+    sizes = tiles.LAYOUT | {"WINDOW": lists.WINDOW}
+    paths = [path for folder in (shader.SHADERS, quads.SHADERS) for path in folder.rglob("*.*")]
+    paths = [path for path in paths if path.suffix != ".glsl"]
     for path in paths:
-        for defines in [], every:
-            (tmp_path / path.name).write_text(gpu.shader_source(path, defines))
+        for defines in {}, every | {"SH_BYTES": 1}:
+            (tmp_path / path.name).write_text(shader.shader_source(path, (sizes | defines).items()))
             result = subprocess.run(["glslangValidator", tmp_path / path.name], capture_output=True, text=True)
             assert result.returncode == 0, result.stdout
-    assert len(paths) > 8
+    assert len(paths) > 16

@@ -22,7 +22,7 @@ GAME = """
     from splat_plugin import SplatCloud, SplatPlugin, Splats
 
     print("started")
-    app = App([SplatPlugin()], headless=True)
+    app = App([SplatPlugin("worker")], headless=True)
     app.scene.spawn(Splats(SplatCloud([(0, 0, -2)], [(1, 1, 1)], [(0, 0, 0, 1)], [1], [(1, 0, 0)])))
     print(app.capture((9, 9)).rgb[4, 4].tolist(), app.plugin(SplatPlugin).route.worker.pid)
 """
@@ -61,7 +61,7 @@ def settled(app, plugin):
 def test_a_still_scene_sorts_nothing_and_does_not_flicker(app, plugin):
     app.scene.spawn(Splats(random_cloud(3000)), position=(0, 0, -3))
     frames = [app.tick(0.02) or app.display.preview() for _ in range(5)]
-    assert plugin.stats.sorts == 1 and frames[0].any()
+    assert app.stats.counts["sorts"] == 1 and frames[0].any()
     assert all(np.array_equal(frame, frames[0]) for frame in frames)
 
 
@@ -75,7 +75,7 @@ def test_the_window_does_not_wait_for_a_routine_sort(app, plugin):
             app.camera.yaw += 0.25
             app.camera.position += (0.02, 0, 0)
             stale = app.display.preview()
-    assert plugin.stats.waits == 1
+    assert app.stats.counts["waits for a sort"] == 1
     assert psnr(stale, settled(app, plugin)) > 35
 
 
@@ -114,7 +114,7 @@ def test_steady_fast_turning_soon_stops_waiting(app, plugin):
     for _ in range(12):
         app.camera.yaw += 9
         app.display.preview()
-        waits.append(plugin.stats.waits)
+        waits.append(app.stats.counts["waits for a sort"])
         wait_until(lambda: not plugin.route.worker.busy)
     assert waits[4] == waits[-1]
 
@@ -138,7 +138,7 @@ def test_a_capture_from_elsewhere_leaves_the_windows_order_alone(app, plugin):
     app.scene.spawn(Splats(SplatCloud.merged(sheet(-2, RED), sheet(2, BLUE))))
     before = app.display.preview()
     assert app.capture(camera=app.scene.spawn(Camera(), rotation=(0, 1, 0, 0))).rgb[36, 48, 2] > 240
-    assert np.array_equal(app.display.preview(), before) and plugin.stats.sorts == 2
+    assert np.array_equal(app.display.preview(), before) and app.stats.counts["sorts"] == 2
 
 
 def test_a_killed_worker_is_restarted(app, plugin):

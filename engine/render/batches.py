@@ -11,7 +11,7 @@ from engine.maths import Array
 if TYPE_CHECKING:
     from engine.mesh import Drawable
 
-INSTANCE = np.dtype([("slot", "i4"), ("extent", "f4", 3), ("color", "f4", 4), ("unlit", "f4")])
+INSTANCE = np.dtype([("slot", "i4"), ("number", "i4"), ("extent", "f4", 3), ("color", "f4", 4), ("unlit", "f4")])
 
 
 class Batch:
@@ -36,7 +36,7 @@ class Batch:
                 self._instances = np.tile(self._instances, 2)
             self._rows[mesh] = len(self._meshes)
             self._meshes.append(mesh)
-        self._instances[self._rows[mesh]] = mesh.entity.slot, mesh.extent, mesh.color, mesh.unlit
+        self._instances[self._rows[mesh]] = mesh.entity.slot, mesh.entity.number, mesh.extent, mesh.color, mesh.unlit
         self.stale = True
 
     def drop(self, mesh: Drawable) -> None:

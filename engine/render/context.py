@@ -4,11 +4,13 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import glfw
 import moderngl
 
-GL_VERSION = 410  # the newest that macOS has
+GL_VERSIONS = 430, 410
+"""Some drivers give no more than is asked for. The first has compute shaders; the last is the newest on macOS."""
 DEBIAN_CURE = "on Debian or Ubuntu: sudo apt install libegl1 libgl1 libgl1-mesa-dri"
 
 
@@ -46,12 +48,18 @@ class Context(ABC):
 class EglContext(Context):
     """Needs no display."""
 
-    def __init__(self) -> None:
-        try:
-            gl = moderngl.create_context(GL_VERSION, standalone=True, backend="egl")  # type: ignore[arg-type]
-        except Exception as error:  # glcontext raises nothing narrower
-            raise GraphicsError(f"OpenGL 4.1 did not start through EGL ({error}); {DEBIAN_CURE}") from error
-        self._adopt(gl)
+    def __init__(self, device: int | None) -> None:
+        settings: dict[str, Any] = {"backend": "egl", "device_index": device or 0}
+        for version in GL_VERSIONS:
+            try:
+                gl = moderngl.create_context(version, standalone=True, **settings)
+            except Exception as error:  # glcontext raises nothing narrower
+                failure = error
+            else:
+                self._adopt(gl)
+                return
+        cure = f"is there a device {device}?" if device else DEBIAN_CURE
+        raise GraphicsError(f"OpenGL 4.1 did not start through EGL ({failure}); {cure}") from failure
 
     def _bind(self, current: bool) -> None:
         if current:
@@ -63,7 +71,8 @@ class EglContext(Context):
 class GlfwContext(Context):
     def __init__(self, size: tuple[int, int], title: str, visible: bool) -> None:
         glfw.ERROR_REPORTING = "ignore"  # failures that matter are checked for; Wayland reports many others
-        self.handle = glfw.init() and self._open(size, title, visible)
+        tries = (self._open(version, size, title, visible) for version in GL_VERSIONS)
+        self.handle: Any = glfw.init() and next(filter(None, tries), None)
         if not self.handle:
             cause = (glfw.get_error()[1] or b"no cause given").decode(errors="replace")
             raise GraphicsError(f"no OpenGL 4.1 window opened ({cause}); App(headless=True) needs none")
@@ -72,10 +81,10 @@ class GlfwContext(Context):
         self._adopt(moderngl.get_context())
 
     @staticmethod
-    def _open(size: tuple[int, int], title: str, visible: bool) -> object:
+    def _open(version: int, size: tuple[int, int], title: str, visible: bool) -> object:
         glfw.default_window_hints()
-        glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, 4)
-        glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, 1)
+        glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, version // 100)
+        glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, version // 10 % 10)
         glfw.window_hint(glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE)
         glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, True)
         glfw.window_hint(glfw.SCALE_TO_MONITOR, True)
@@ -94,5 +103,5 @@ class GlfwContext(Context):
         glfw.make_context_current(self.handle if current else None)
 
 
-def headless_context() -> Context:
-    return EglContext() if sys.platform == "linux" else GlfwContext((16, 16), "", visible=False)
+def headless_context(device: int | None) -> Context:
+    return EglContext(device) if sys.platform == "linux" else GlfwContext((16, 16), "", visible=False)

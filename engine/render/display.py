@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -10,9 +11,11 @@ from engine.camera import Camera
 from engine.entity import Entity
 from engine.maths import Array
 from engine.render.context import Context, headless_context
-from engine.render.frame import Frame
 from engine.render.overlay import Overlay
+from engine.render.readback import PendingFrame, Readback
 from engine.render.renderer import Renderer
+from engine.render.stats import Stats
+from engine.render.view import Lens
 from engine.window import Window
 
 if TYPE_CHECKING:
@@ -27,8 +30,20 @@ def picture_size(size: tuple[int, int]) -> tuple[int, int]:
 
 class Display:
     def __init__(
-        self, app: App, headless: bool, size: tuple[int, int], title: str, vsync: bool, fullscreen: bool
+        self,
+        app: App,
+        headless: bool,
+        size: tuple[int, int],
+        title: str,
+        vsync: bool,
+        fullscreen: bool,
+        device: int | None,
     ) -> None:
+        if device is not None and not (isinstance(device, Integral) and device >= 0):
+            raise ValueError(f"device must be the number of a GPU, from 0, not {device!r}")
+        if device and not (headless and sys.platform == "linux"):
+            raise ValueError("only a headless app on Linux can pick its device; the system picks a window's")
+        self._device = device and int(device)
         self.headless, self.vsync, self.fullscreen = headless, vsync, fullscreen
         self._app, self._size, self._title = app, size, title
         self._window: Window | None = None
@@ -60,46 +75,68 @@ class Display:
             return
         size, hud = self.size, self._app.hud
         with self._context.current() as gl:
+            view = renderer.view(camera.slot, Lens.of(camera[Camera], size), live=True, behind=behind)
             if window is None:
-                renderer.render(camera[Camera], size, live=True, behind=behind)
+                renderer.render(view)
                 gl.finish()
                 return
             gl.screen.viewport = gl.screen.scissor = (0, 0, *size)  # moderngl does not follow a resize
-            renderer.render(camera[Camera], size, live=True, behind=behind, destination=gl.screen)
+            renderer.render(view, gl.screen)
             if hud.visible:
-                hud.count_frame(self._app.plugins)
+                hud.count_frame(self._app.plugins, self._measure)
                 self._overlay.draw(hud.panels(), size, window.density)
             window.show(self.vsync)
 
     def preview(self) -> Array:
         """The RGB pixels that the window would show now, without its HUD. Unlike a capture, it may not wait."""
-        renderer = self._renderer
+        renderer, camera = self._renderer, self._app.camera
         with self._context.current():
-            _, target = renderer.render(self._app.camera[Camera], self.size, live=True, behind=self._behind)
-            return target.read_rgb()
+            view = renderer.view(camera.slot, Lens.of(camera[Camera], self.size), live=True, behind=self._behind)
+            return renderer.render(view).read_rgb()
 
-    def capture(self, camera: Entity, size: tuple[int, int] | None) -> Frame:
+    def capture(self, camera: Entity, lens: Lens, pose: Array | None, ids: bool) -> PendingFrame:
         if camera.scene is not self._app.scene:
             raise ValueError(f"{camera!r} belongs to another app")
         renderer = self._renderer
         with self._context.current():
-            view, target = renderer.render(camera[Camera], size or self.size, live=False)
-            return Frame(target.read_rgb(), target.read_depth(), view.intrinsics)
+            view = renderer.view(camera.slot, lens, live=False, pose=pose)
+            target = renderer.render(view)
+            if ids:
+                renderer.identify(view, target)
+            return self._readback.begin(view, target, ids)
+
+    def stats(self) -> Stats:
+        if "_renderer" not in vars(self):
+            return Stats({}, {}, {})
+        with self._context.current():
+            return self._measure()
 
     def close(self) -> None:
         self._window = None
         started = vars(self)
+        if readback := started.pop("_readback", None):
+            with self._context.current():
+                readback.close()
         started.pop("_overlay", None)
         started.pop("_renderer", None)
         if context := started.pop("_context", None):
             context.close()
 
+    def _measure(self) -> Stats:
+        gpu = self._renderer.gpu
+        counts = {what: count for plugin in self._app.plugins for what, count in plugin.counts().items()}
+        return Stats(gpu.stopwatch.milliseconds(), counts, dict(gpu.memory))
+
     @cached_property
     def _context(self) -> Context:
         if self.headless:
-            return headless_context()
+            return headless_context(self._device)
         self._window = Window(self._size, self._title, self._app.input, self._app.quit)
         return self._window
+
+    @cached_property
+    def _readback(self) -> Readback:
+        return Readback(self._context, self._renderer.gpu)
 
     @cached_property
     def _renderer(self) -> Renderer:

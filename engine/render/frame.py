@@ -16,6 +16,10 @@ class Frame:
     """(height, width) float32 metres along the view axis; inf where less than half is covered."""
     intrinsics: Array
     """OpenCV's 3 x 3 matrix."""
+    pose: Array
+    """4 x 4, from OpenCV's camera axes (x right, y down, z ahead) to the world."""
+    ids: Array | None = None
+    """If asked for: (height, width) int32, the `number` of the entity that gives most to each pixel, or 0."""
 
     def save(self, path: str | PathLike[str]) -> None:
         Image.fromarray(self.rgb).save(path)

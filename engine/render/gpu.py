@@ -1,84 +1,109 @@
-"""Shaders from files, and the few GL habits that every pass shares."""
+"""What every pass needs of the context: programs, memory that is accounted for, and a stopwatch."""
 
-import ctypes
-import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from ctypes import c_ubyte
+from math import prod
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import moderngl
 import numpy as np
 
+from engine.maths import Array
+from engine.render import calls
 from engine.render.context import GraphicsError
+from engine.render.shader import SHADERS, Kernel, Shader
+from engine.render.stats import Stopwatch
 
-SHADERS = Path(__file__).parent / "shaders"
-_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
-
-
-def shader_source(path: Path, defines: Iterable[str] = ()) -> str:
-    """GLSL 4.10. An `#include` is looked for beside the file, then among the engine's shaders."""
-
-    def expand(file: Path) -> str:
-        def included(match: re.Match[str]) -> str:
-            beside = file.parent / match[1]
-            return expand(beside if beside.exists() else SHADERS / match[1])
-
-        return _INCLUDE.sub(included, file.read_text(encoding="utf-8"))
-
-    return "\n".join(["#version 410 core", *(f"#define {name}" for name in defines), expand(path)])
-
-
-class Shader:
-    def __init__(self, gl: moderngl.Context, vertex: Path, fragment: Path, defines: Sequence[str]) -> None:
-        self.program = gl.program(shader_source(vertex, defines), shader_source(fragment, defines))
-        self._uniforms = {name: cast("moderngl.Uniform", self.program[name]) for name in self.program}
-        self._units: dict[str, int] = {}
-        self._no_vertices = gl.vertex_array(self.program, [])
-
-    def set(self, **values: Any) -> None:
-        """Assign uniforms and bind textures. Those that this variant does not use are passed over."""
-        for name, value in values.items():
-            uniform = self._uniforms.get(name)
-            if uniform is None:
-                continue
-            if isinstance(value, moderngl.Texture | moderngl.TextureArray):
-                uniform.value = unit = self._units.setdefault(name, len(self._units))
-                value.use(unit)
-            elif isinstance(value, np.ndarray):
-                uniform.write(value.astype(np.float32).tobytes("F"))
-            else:
-                uniform.value = value
-
-    def fill(self, framebuffer: moderngl.Framebuffer, **values: Any) -> None:
-        """Run the fragment shader once for each pixel of the viewport, with no blending or depth test."""
-        framebuffer.use()
-        self.program.ctx.enable_only(moderngl.NOTHING)
-        self.set(**values)
-        self._no_vertices.render(vertices=3)
+T = TypeVar("T")
+LARGEST_BUFFER = 2**31 - 1  # moderngl's sizes are C ints
 
 
 class Gpu:
-    """What a pass needs of the context, which is current while any hook that is given a view runs."""
+    """Its context is current while any hook that is given a view runs."""
 
     def __init__(self, gl: moderngl.Context) -> None:
         self.gl = gl
         self.name = str(gl.info["GL_RENDERER"])
         self.is_software = "llvmpipe" in self.name
-        self._shaders: dict[tuple[Path, Path, tuple[str, ...]], Shader] = {}
-        address = gl.mglo._context.load_opengl_function("glFlush")  # moderngl does not offer it
-        self.flush = ctypes.CFUNCTYPE(None)(address)
+        self.has_compute = gl.version_code >= 430
+        self._calls = calls.Calls(gl)
+        self.flush = self._calls.flush
+        self.stopwatch = Stopwatch(self._calls, gl.finish if self.is_software else None)
+        self._shaders: dict[object, Shader] = {}
+        self._kernels: dict[object, Kernel] = {}
+        self._allocated: WeakKeyDictionary[Any, tuple[str, int]] = WeakKeyDictionary()
 
-    def shader(self, fragment: Path, vertex: Path = SHADERS / "fill.vert", /, **defines: bool) -> Shader:
-        key = vertex, fragment, tuple(name for name, on in defines.items() if on)
+    def shader(self, fragment: Path, vertex: Path = SHADERS / "fill.vert", /, **defines: int) -> Shader:
+        key = vertex, fragment, tuple(define for define in defines.items() if define[1])
         if key not in self._shaders:
             self._shaders[key] = Shader(self.gl, *key)
         return self._shaders[key]
 
-    def texture(self, size: tuple[int, int], components: int, dtype: str, data: Any = None) -> moderngl.Texture:
+    def kernel(self, path: Path, /, **defines: int) -> Kernel:
+        key = path, tuple(defines.items())
+        if key not in self._kernels:
+            self._kernels[key] = Kernel(self.gl, *key)
+        return self._kernels[key]
+
+    def texture(
+        self, purpose: str, size: tuple[int, int], components: int, dtype: str, data: Any = None
+    ) -> moderngl.Texture:
         """A texture of data, which is never filtered."""
         largest = self.gl.info["GL_MAX_TEXTURE_SIZE"]
         if max(size) > largest:
             raise GraphicsError(f"{size[0]} x {size[1]} is past this GPU's limit of {largest} pixels a side")
         texture = self.gl.texture(size, components, data, dtype=dtype)
         texture.filter = moderngl.NEAREST, moderngl.NEAREST
-        return texture
+        return self.account(texture, purpose, prod(size) * components * int(dtype[-1]))
+
+    def z_buffer(self, size: tuple[int, int]) -> moderngl.Renderbuffer:
+        return self.account(self.gl.depth_renderbuffer(size), "pictures", 4 * prod(size))
+
+    def buffer(self, purpose: str, size_or_data: int | Array) -> moderngl.Buffer:
+        size, data = (size_or_data, None) if isinstance(size_or_data, int) else (size_or_data.nbytes, size_or_data)
+        if size > LARGEST_BUFFER:
+            raise _no_room(purpose, size)
+        return self.account(self.gl.buffer(reserve=size) if data is None else self.gl.buffer(data), purpose, size)
+
+    def host_buffer(self, size: int) -> moderngl.Buffer:
+        """One that the GPU fills for the host to read, which drivers keep in the host's memory."""
+        buffer = self.gl.buffer(reserve=size)
+        self._calls.bind_buffer(calls.COPY_READ_BUFFER, buffer.glo)
+        self._calls.buffer_data(calls.COPY_READ_BUFFER, size, None, calls.STREAM_READ)
+        return buffer
+
+    def map(self, buffer: moderngl.Buffer) -> Array:
+        """Wait for a host buffer's bytes. Any thread may read them, but only until `unmap`."""
+        self._calls.bind_buffer(calls.COPY_READ_BUFFER, buffer.glo)
+        if not (address := self._calls.map_buffer(calls.COPY_READ_BUFFER, 0, buffer.size, calls.MAP_READ_BIT)):
+            raise _no_room("reading back", buffer.size)
+        return np.asarray((c_ubyte * buffer.size).from_address(address))
+
+    def unmap(self, buffer: moderngl.Buffer) -> None:
+        self._calls.bind_buffer(calls.COPY_READ_BUFFER, buffer.glo)
+        self._calls.unmap_buffer(calls.COPY_READ_BUFFER)
+
+    def account(self, allocated: T, purpose: str, size: int) -> T:
+        """Check that a new GL object got its bytes, and count them for as long as it lives."""
+        if self.gl.error != "GL_NO_ERROR":
+            raise _no_room(purpose, size)
+        self._allocated[allocated] = purpose, size
+        return allocated
+
+    def check_memory(self) -> None:
+        """Some drivers allocate only on first use, so any call may be the one that runs out."""
+        if self.gl.error == "GL_OUT_OF_MEMORY":
+            raise _no_room("this scene", self.memory.total())
+
+    @property
+    def memory(self) -> Counter[str]:
+        sizes: Counter[str] = Counter()
+        for purpose, size in self._allocated.values():
+            sizes[purpose] += size
+        return sizes
+
+
+def _no_room(purpose: str, size: int) -> GraphicsError:
+    return GraphicsError(f"the GPU has no room for {size >> 20:,} MB of {purpose}: draw less, or a smaller picture")

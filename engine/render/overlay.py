@@ -4,7 +4,8 @@ import moderngl
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from engine.render.gpu import SHADERS, Gpu
+from engine.render.gpu import Gpu
+from engine.render.shader import SHADERS
 
 FONT_POINTS = 14
 
@@ -34,4 +35,4 @@ class Overlay:
         _, _, width, height = ImageDraw.Draw(Image.new("L", (1, 1))).multiline_textbbox((0, 0), text, font)
         image = Image.new("L", (min(int(width) + em, 4096), min(int(height) + em, 4096)))
         ImageDraw.Draw(image).multiline_text((em // 2, em // 3), text, 255, font)
-        return self._gpu.texture(image.size, 1, "f1", image.tobytes())
+        return self._gpu.texture("pictures", image.size, 1, "f1", image.tobytes())

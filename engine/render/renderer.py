@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import moderngl
 
-from engine.camera import Camera
+from engine.maths import Array
 from engine.plugin import Plugin
 from engine.render.batches import Batch
 from engine.render.gpu import Gpu
 from engine.render.meshes import MeshPass
+from engine.render.poses import world_to_view
 from engine.render.target import NO_LIMIT, Span, Target
-from engine.render.view import View
+from engine.render.view import Lens, View
 
 if TYPE_CHECKING:
     from engine.app import App
@@ -29,66 +31,72 @@ class Renderer:
         self._targets: dict[bool, Target] = {}
         self._glass_found = gl.query(samples=True)
 
-    def render(
-        self,
-        camera: Camera,
-        size: tuple[int, int],
-        *,
-        live: bool,
-        behind: float = 0,
-        destination: moderngl.Framebuffer | None = None,
-    ) -> tuple[View, Target]:
-        app, transforms = self._app, self._app.scene.transforms
-        changed = transforms.resolve(behind)
-        view = View.of(camera, transforms.drawn, self.gpu, size, live)
-        self._meshes.table.update(view, changed)
+    def view(self, slot: int, lens: Lens, live: bool, behind: float = 0, pose: Array | None = None) -> View:
+        """From the entity in that slot, or from a world matrix of its own."""
+        transforms = self._app.scene.transforms
+        self._meshes.table.note(transforms.resolve(behind))
+        to_view = world_to_view(transforms.drawn[slot] if pose is None else pose)
+        return View(self.gpu, lens, live, transforms.drawn, to_view)
+
+    def render(self, view: View, window: moderngl.Framebuffer | None = None) -> Target:
+        app = self._app
         plugins = [plugin for plugin in app.plugins if plugin.prepare(view)]
-        target = self._target(view)
-
         opaque, glass = app.meshes.select(glass=False), app.meshes.select(glass=True)
-        target.begin_nearest(target.opaque)
-        self._meshes.draw(view, opaque, blending=False)
-        veiled = bool(plugins or glass)
-        if veiled:
-            target.clear_veil()
-            self._draw_veil(view, Span(target, behind_meshes=bool(opaque)), plugins, glass)
-        target.compose(destination or target.picture, app.background, veiled)
-        return view, target
-
-    def _draw_veil(self, view: View, whole: Span, plugins: list[Plugin], glass: list[Batch]) -> None:
-        """Peel the glass a layer at a time, and let the plugins draw what lies in front of each."""
-        if not glass:
+        target = self._target(view)
+        self.gpu.stopwatch.start()
+        target.begin(app.background, has_meshes=bool(opaque or glass))
+        if target.has_meshes:
+            self._meshes.table.update(view)
+            self._meshes.draw(view, opaque, blending=False)
+            self.gpu.stopwatch.lap("meshes")
+        if glass:
+            self._draw_among_glass(view, target, plugins, glass)
+        else:
             for plugin in plugins:
-                plugin.draw(view, whole)
-            return
-        target = whole.target
+                plugin.draw(view, Span(target, alone=len(plugins) == 1))
+        target.compose(window)
+        self.gpu.check_memory()
+        return target
+
+    def identify(self, view: View, target: Target) -> None:
+        """After `render`: find the entity that gives most to each pixel, by drawing three at a time in pure colours."""
+        entities = [entity for plugin in self._app.plugins for entity in plugin.entities()]
+        for first in range(0, len(entities) or 1, 3):
+            coded, target.is_veiled = replace(view, singled_out=tuple(entities[first : first + 3])), False
+            for plugin in self._app.plugins:
+                if entities and plugin.prepare(coded):
+                    plugin.draw(coded, Span(target))
+            target.vote([entity.number for entity in coded.singled_out], is_first=not first)
+            self.gpu.stopwatch.lap("ids")
+
+    def _draw_among_glass(self, view: View, target: Target, plugins: list[Plugin], glass: list[Batch]) -> None:
+        """Peel the glass a layer at a time, and let the plugins draw what lies in front of each."""
         near = target.constant_limit(0)
         for layer in range(GLASS_LAYERS + 1):
             pane = self._next_pane(view, target, glass, near, layer) if layer < GLASS_LAYERS else None
-            far = pane or target.constant_limit(NO_LIMIT)
-            span = Span(target, whole.behind_meshes, (near, far))
+            span = Span(target, (near, pane or target.constant_limit(NO_LIMIT)))
+            self.gpu.stopwatch.lap("glass")
             for plugin in plugins:
                 plugin.draw(view, span)
             span.begin()
             self._meshes.draw(view, glass, glass=True, blending=True, **span.uniforms)
+            self.gpu.stopwatch.lap("glass")
             if pane is None:
                 return
             near = pane
 
-    def _next_pane(
-        self, view: View, target: Target, glass: list[Batch], near: moderngl.Texture, layer: int
-    ) -> moderngl.Texture | None:
-        """The depth of the nearest glass beyond `near`, if any shows."""
-        framebuffer, depth = target.panes[layer % 2]
+    def _next_pane(self, view: View, target: Target, glass: list[Batch], near: moderngl.Texture, layer: int) -> Any:
+        """A texture with the depth of the nearest glass beyond `near`, if any shows."""
+        framebuffer = target.panes[layer % 2]
         target.begin_nearest(framebuffer)
         with self._glass_found:
-            limits = {"near_limit": near, "far_limit": target.opaque_depth}
+            limits = {"near_limit": near, "far_limit": target.inputs["opaque_depth"]}
             self._meshes.draw(view, glass, glass=True, blending=False, **limits)
-        return depth if self._glass_found.samples else None
+        return framebuffer.color_attachments[1] if self._glass_found.samples else None
 
     def _target(self, view: View) -> Target:
         """The window and captures each keep their buffers from one picture to the next."""
         target = self._targets.get(view.live)
-        if target is None or target.size != view.size:
-            target = self._targets[view.live] = Target(self.gpu, view.size, with_depth=not view.live)
+        if target is None or target.size != view.lens.size:
+            target = self._targets[view.live] = Target(self.gpu, view.lens.size, with_depth=not view.live)
         return target

@@ -7,13 +7,15 @@ from engine import App
 from splat_plugin import SplatPlugin
 from splat_plugin.cli.loading import WINDOW_SPLATS
 from splat_plugin.formats.sources import name_of
-from splat_plugin.plugin import ROUTES
+from splat_plugin.packing import Precision
+from splat_plugin.plugin import ROUTE_NAMES
 from splat_plugin.quality import QUALITIES
 
 
 def add_drawing_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--route", choices=ROUTES, default="auto")
+    parser.add_argument("--route", choices=ROUTE_NAMES, default="auto")
     parser.add_argument("--quality", choices=QUALITIES, help="default: fast in a window, exact in files")
+    parser.add_argument("--precision", choices=Precision.__members__, default="half", help="of SH on the GPU")
 
 
 def add_window_options(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +27,7 @@ def add_window_options(parser: argparse.ArgumentParser) -> None:
 
 def make_app(arguments: argparse.Namespace, headless: bool = False) -> App:
     return App(
-        [SplatPlugin(route=arguments.route, quality=arguments.quality)],
+        [SplatPlugin(arguments.route, arguments.quality, arguments.precision)],
         headless=headless,
         title=f"{Path(name_of(arguments.scan)).name} - Splatwalk",
         size=tuple(arguments.size),

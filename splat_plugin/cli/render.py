@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     views = Views.read(arguments.views)
     started = perf_counter()
-    plugin = SplatPlugin(arguments.route, arguments.quality or "exact")
+    plugin = SplatPlugin(arguments.route, arguments.quality or "exact", arguments.precision)
     with App([plugin], headless=True, size=views.size) as app:
         app.scene.spawn(Splats(load_scan(arguments.scan, arguments.level), up="+y"))
         arguments.out.mkdir(parents=True, exist_ok=True)
@@ -50,7 +50,9 @@ def _time_view(app: App, views: Views, point: Viewpoint) -> tuple[float, float]:
     """As the peers are timed: the sort for the jump to a view, and the best of the frames after the first."""
     views.aim(app, point, walked=-TIMED_FRAMES * STEP)
     app.tick(0)
-    sort_ms = app.plugin(SplatPlugin).stats.sort_ms
+    stats = app.stats
+    on_gpu = sum(stats.gpu_ms.get(stage, 0) for stage in ("cull", "bin", "sort"))
+    sort_ms = on_gpu + stats.counts.get("microseconds to sort", 0) / 1000
     seconds = []
     for steps_left in reversed(range(TIMED_FRAMES)):
         views.aim(app, point, walked=-steps_left * STEP)

@@ -1,20 +1,19 @@
 """Draws sorted splats as quads, nearest first, with GL 4.1.
 
-The order is cut into slabs. Each slab's splats are projected once, into a cache, and those that the nearer
-slabs have already hidden are dropped there. Indoors that is most of them.
+The order is cut into slabs. A route puts each slab's projected splats into a cache, and drops there those that the
+nearer slabs have already hidden. Indoors that is most of them.
 """
 
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
 
 from engine import Gpu, Shader, Span, View
-from splat_plugin.draw_list import DrawList
 from splat_plugin.quality import EXACT, Quality
-from splat_plugin.store import Store
+from splat_plugin.routes.route import SHADERS
 
-SHADERS = Path(__file__).parent.parent / "shaders"
 SLABS = 8
 LEAST_SLAB, MOST_SLAB = 1 << 14, 1 << 19
 CACHE_WIDTH = 256  # as in projected.glsl
@@ -28,7 +27,7 @@ class Occlusion:
     def __init__(self, gpu: Gpu, size: tuple[int, int]) -> None:
         self.size, self._gpu = size, gpu
         sizes = [(-(-size[0] // cell), -(-size[1] // cell)) for cell in (FINE_CELL, COARSE_CELL)]
-        self.fine, self.coarse = (gpu.texture(cells, 1, "f4") for cells in sizes)
+        self.fine, self.coarse = (gpu.texture("splat lists", cells, 1, "f4") for cells in sizes)
         self._fine, self._coarse = gpu.gl.framebuffer([self.fine]), gpu.gl.framebuffer([self.coarse])
 
     def measure(self, covered: moderngl.Texture) -> None:
@@ -40,11 +39,11 @@ class Cache:
     """Room for the projected splats of one slab, and the quads that read them."""
 
     def __init__(self, gpu: Gpu, capacity: int) -> None:
-        self.capacity, self._gl = capacity, gpu.gl
-        self.place, self.look = (gpu.texture((CACHE_WIDTH, capacity // CACHE_WIDTH), 4, "u4") for _ in range(2))
+        self.capacity, self._gl, size = capacity, gpu.gl, (CACHE_WIDTH, capacity // CACHE_WIDTH)
+        self.place, self.look = (gpu.texture("splat lists", size, 4, "u4") for _ in range(2))
         self.framebuffer = gpu.gl.framebuffer([self.place, self.look])
         self._corners = np.add.outer(np.arange(capacity) * 4, [0, 1, 2, 2, 1, 3]).astype(np.uint32)
-        self._indices = gpu.gl.buffer(self._corners)
+        self._indices = gpu.buffer("splat lists", self._corners)
         self._arrays: dict[Shader, moderngl.VertexArray] = {}
 
     def skip_dropped(self, count: int) -> int:
@@ -60,46 +59,49 @@ class Cache:
         return self._arrays[shader]
 
 
+class Slab(NamedTuple):
+    number: int
+    of: int
+    capacity: int
+    cache: Cache
+    occlusion: dict[str, Any]
+    """The uniforms of `occlusion.glsl`."""
+
+
 class QuadPass:
-    def __init__(self, gpu: Gpu, store: Store) -> None:
-        self._gpu, self._store = gpu, store
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
         self._cache = Cache(gpu, LEAST_SLAB)
         self._occlusion: dict[bool, Occlusion] = {}
 
-    def draw(
-        self, view: View, span: Span, quality: Quality, draw_list: DrawList, order: moderngl.Texture, count: int
-    ) -> None:
-        slab = min(max(-(-count // SLABS), LEAST_SLAB), MOST_SLAB)
-        if self._cache.capacity < slab:
-            self._cache = Cache(self._gpu, 1 << (slab - 1).bit_length())
-        if view.live not in self._occlusion or self._occlusion[view.live].size != view.size:
-            self._occlusion[view.live] = Occlusion(self._gpu, view.size)
-        occlusion, cache = self._occlusion[view.live], self._cache
-
-        degrees = {f"SH_{degree}": True for degree in range(1, draw_list.sh_degree + 1)}
-        project = self._gpu.shader(SHADERS / "project.frag", ORTHOGRAPHIC=view.orthographic, **degrees)
-        inputs = {"pool": self._store.texture, "chunks": draw_list.chunk_table, "entries": draw_list.entry_table}
-        inputs |= {"order": order, "fine_light": occlusion.fine, "coarse_light": occlusion.coarse}
-        project.set(half_size=np.divide(view.size, 2), focal=view.focal, near=view.near, far=view.far)
-        project.set(faint=quality.faint)
-        for first in range(0, count, slab):
-            splats = min(slab, count - first)
-            if first:
+    def slabs(self, view: View, span: Span, count: int) -> Iterator[Slab]:
+        """For at most `count` splats. Fill each one's cache, and `blend` it."""
+        capacity = min(max(-(-count // SLABS), LEAST_SLAB), MOST_SLAB)
+        if self._cache.capacity < capacity:
+            self._cache = Cache(self._gpu, 1 << (capacity - 1).bit_length())
+        if view.live not in self._occlusion or self._occlusion[view.live].size != view.lens.size:
+            self._occlusion[view.live] = Occlusion(self._gpu, view.lens.size)
+        occlusion, slabs = self._occlusion[view.live], -(-count // capacity)
+        for number in range(slabs):
+            if number:
                 occlusion.measure(span.covered)
-            cache.framebuffer.viewport = 0, 0, CACHE_WIDTH, -(-splats // CACHE_WIDTH)
-            project.fill(cache.framebuffer, first=first, last=count - 1, occluded=bool(first), **inputs)
-            self._blend(view, span, quality, splats)
+            uniforms = {"fine_light": occlusion.fine, "coarse_light": occlusion.coarse, "occluded": number > 0}
+            yield Slab(number, slabs, capacity, self._cache, uniforms)
 
-    def _blend(self, view: View, span: Span, quality: Quality, count: int) -> None:
+    def blend(self, view: View, span: Span, quality: Quality, count: int | moderngl.Buffer) -> None:
+        """Draw that many of the cache's splats, or as many as an indirect command says."""
         gpu, cache = self._gpu, self._cache
         shader = gpu.shader(SHADERS / "quad.frag", SHADERS / "quad.vert", EXACT=quality is EXACT, **span.defines)
         span.begin()
-        shader.set(places=cache.place, looks=cache.look, half_size=np.divide(view.size, 2), **span.uniforms)
-        shader.set(depth_to_clip=view.projection[2:, 2:])
-        if not gpu.is_software:
+        shader.set(places=cache.place, looks=cache.look, half_size=np.divide(view.lens.size, 2), **span.uniforms)
+        shader.set(depth_to_clip=view.lens.projection[2:, 2:])
+        if not isinstance(count, int):
+            cache.quads(shader).render_indirect(count, count=1)
+        elif not gpu.is_software:
             cache.quads(shader).render(vertices=6 * count)
-            return
-        count = cache.skip_dropped(count)
-        for first in range(0, count, SOFTWARE_BATCH):
-            cache.quads(shader).render(vertices=6 * min(SOFTWARE_BATCH, count - first), first=6 * first)
-            gpu.flush()
+        else:
+            count = cache.skip_dropped(count)
+            for first in range(0, count, SOFTWARE_BATCH):
+                cache.quads(shader).render(vertices=6 * min(SOFTWARE_BATCH, count - first), first=6 * first)
+                gpu.flush()
+        gpu.stopwatch.lap("blend")

@@ -1,4 +1,6 @@
 // A splat on the screen, and the two texels that hold it between projection and blending.
+#include "half.glsl"
+
 const float FAINTEST = 1.0 / 255.0, MOST_OPAQUE = 0.999;
 
 struct Projected {
@@ -21,6 +23,12 @@ Projected read_projected(uvec4 place, uvec4 look) {
     return Projected(
         uintBitsToFloat(place.xy), uintBitsToFloat(place.z), uintBitsToFloat(look.xy), size.x, size.y,
         vec3(from_halves(look.z), blue_opacity.x), blue_opacity.y);
+}
+
+// Half the size of the box around what is drawn, in pixels.
+vec2 extent_of(Projected splat) {
+    vec2 minor = splat.minor * normalize(splat.major).yx;
+    return splat.reach * sqrt(splat.major * splat.major + minor * minor);
 }
 
 ivec2 in_cache(int index) { return ivec2(index & 255, index >> 8); }

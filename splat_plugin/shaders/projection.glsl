@@ -1,28 +1,26 @@
 // The picture contract's projection of one splat. docs/rendering.md has the equations.
-uniform vec2 half_size;
-uniform float focal, near, far;
+#include "lens.glsl"
+#include "projected.glsl"
+#include "sh.glsl"
 
-const float DILATION = 0.3, GUARD_BAND = 1.3;
+uniform float faint;  // see quality.py
 
+// How far out a splat is worth drawing, when that much light gets through to it.
+float reach_of(float opacity, float light) {
+    return sqrt(2.0 * log(max(1.0, opacity / max(FAINTEST, faint / light))));
+}
+
+// All but its colour, which only those that show need.
 Projected project(Splat splat) {
-    mat4x3 to_view = store_to_view(splat);
+    mat4x3 to_view = store_to_view(splat.entry);
     vec3 seen = to_view * vec4(splat.center, 1.0);
     mat3 rows = transpose(mat3(to_view) * axes_of(splat));
 
     Projected result;
     result.depth = -seen.z;
-#ifdef ORTHOGRAPHIC
-    vec3 ray = vec3(0.0, 0.0, -1.0);
-    vec3 across = focal * rows[0], upward = focal * rows[1];
-    result.center = focal * seen.xy;
-#else
-    vec3 ray = normalize(seen);
-    vec2 slope = seen.xy / result.depth;
-    vec2 clamped = clamp(slope, -GUARD_BAND * half_size / focal, GUARD_BAND * half_size / focal);
-    vec3 across = focal / result.depth * (rows[0] + clamped.x * rows[2]);
-    vec3 upward = focal / result.depth * (rows[1] + clamped.y * rows[2]);
-    result.center = focal * slope;
-#endif
+    result.center = on_screen(seen.xy, result.depth);
+    vec2 scale = pixels_per_metre(result.depth), slope = slope_at(result.center);
+    vec3 across = scale.x * (rows[0] + slope.x * rows[2]), upward = scale.y * (rows[1] + slope.y * rows[2]);
 
     float xx = dot(across, across), xy = dot(across, upward), yy = dot(upward, upward);
     float lean = 0.5 * (xx - yy), spread = length(vec2(lean, xy));
@@ -36,14 +34,15 @@ Projected project(Splat splat) {
     // Antialiased training makes a splat fainter by as much as the dilation makes it larger.
     float undilated = sqrt(major / (major + DILATION)) * length(area) / result.minor;
     result.opacity = splat.antialiased ? splat.opacity * undilated : splat.opacity;
-    result.color = max(splat.color + view_dependent_color(splat, ray), 0.0);
-    bool shows = result.depth >= near && result.depth <= far && result.opacity > FAINTEST;
-    result.reach = shows ? sqrt(2.0 * log(result.opacity / FAINTEST)) : 0.0;
+    result.color = vec3(0.0);
+    result.reach = reach_of(result.opacity, 1.0);
+    bool in_picture = all(lessThan(abs(result.center) - extent_of(result), half_size));
+    if (!(in_picture && result.depth >= near && result.depth <= far)) result.reach = 0.0;
     return result;
 }
 
-// Half the size of the box around what is drawn, in pixels.
-vec2 extent_of(Projected splat) {
-    vec2 minor = splat.minor * normalize(splat.major).yx;
-    return splat.reach * sqrt(splat.major * splat.major + minor * minor);
+vec3 color_of(Splat splat) {
+    vec3 ray = ray_to(store_to_view(splat.entry) * vec4(splat.center, 1.0));
+    vec4 tint = tint_of(splat.entry);
+    return max(splat.color + view_dependent_color(splat, ray), 0.0) * tint.a + tint.rgb;
 }

@@ -1,4 +1,3 @@
-#include "half.glsl"
 #include "projected.glsl"
 #include "falloff.glsl"
 #include "span.glsl"

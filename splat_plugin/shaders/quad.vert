@@ -1,5 +1,4 @@
 // One corner of a projected splat's quad.
-#include "half.glsl"
 #include "projected.glsl"
 
 uniform usampler2D places, looks;

@@ -1,27 +1,28 @@
 // Finds a splat of the draw list in the store, and unpacks what packing.py packed.
+#include "half.glsl"
+#include "entries.glsl"
+
 uniform usampler2DArray pool;
 uniform usampler2D chunks;
-uniform sampler2D entries;
 
 struct Splat {
     vec3 center, scale;
     vec4 rotation;
     vec3 color;
     float opacity;
-    int entry, sh_degree;
+    int entry, sh_degree, sh_texels;
     bool antialiased;
     ivec3 address;
 };
 
-ivec2 in_table(int index) { return ivec2(index & 1023, index >> 10); }
-
 Splat fetch_splat(uint id) {
-    ivec4 chunk = ivec4(texelFetch(chunks, in_table(int(id >> 8)), 0));
+    ivec4 chunk = ivec4(texelFetch(chunks, ivec2(id >> 8 & 1023u, id >> 18), 0));
     Splat splat;
     splat.entry = chunk.z;
     splat.sh_degree = chunk.w >> 8 & 255;
+    splat.sh_texels = (chunk.w & 255) - 2;
     splat.antialiased = chunk.w >> 16 != 0;
-    splat.address = ivec3(chunk.x + int(id & 255u) * (chunk.w & 255), chunk.y & 31, chunk.y >> 5);
+    splat.address = ivec3(chunk.x + int(id & 255u) * (chunk.w & 255), chunk.y & 15, chunk.y >> 4);
 
     uvec4 first = texelFetch(pool, splat.address, 0), second = texelFetch(pool, splat.address + ivec3(1, 0, 0), 0);
     vec4 look = vec4(from_halves(first.w), from_halves(second.x));
@@ -35,17 +36,6 @@ Splat fetch_splat(uint id) {
     splat.rotation = vec4(2.0 * projected, 1.0 - squared) / (1.0 + squared);
     return splat;
 }
-
-// Three texels of the splat's entry, as columns: `row_vector * rows` applies the matrix that they are rows of.
-mat3x4 entry_rows(Splat splat, int first) {
-    ivec2 at = in_table(8 * splat.entry + first);
-    return mat3x4(
-        texelFetch(entries, at, 0), texelFetch(entries, at + ivec2(1, 0), 0), texelFetch(entries, at + ivec2(2, 0), 0));
-}
-
-mat4x3 store_to_view(Splat splat) { return transpose(entry_rows(splat, 0)); }
-
-mat3 view_to_scan(Splat splat) { return mat3(entry_rows(splat, 4)); }
 
 // The splat's three axes, each one standard deviation long.
 mat3 axes_of(Splat splat) {

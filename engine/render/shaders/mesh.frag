@@ -12,9 +12,11 @@ in vec4 normal_and_depth;
 in vec2 picture_at;
 flat in vec4 tint;
 flat in float is_unlit;
+flat in int entity;
 
 layout(location = 0) out vec4 color;
 layout(location = 1) out vec4 depth;
+layout(location = 2) out int id;
 
 void main() {
     vec3 albedo = tint.rgb;
@@ -29,4 +31,5 @@ void main() {
     vec3 shade = to_srgb(albedo * mix(light, 1.0, is_unlit));
     color = blending ? into_veil(shade, tint.a) : vec4(shade, 1.0);
     depth = vec4(normal_and_depth.w, 0.0, 0.0, 1.0) * (blending ? tint.a : 1.0);
+    id = entity;
 }

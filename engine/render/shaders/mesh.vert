@@ -6,7 +6,7 @@ uniform float nearer;  // the share of the way to the camera that it is pulled, 
 
 in vec3 position, normal;
 in vec2 uv;
-in int slot;
+in int slot, number;
 in vec3 extent;
 in vec4 color;
 in float unlit;
@@ -15,6 +15,7 @@ out vec4 normal_and_depth;
 out vec2 picture_at;
 flat out vec4 tint;
 flat out float is_unlit;
+flat out int entity;
 
 void main() {
     ivec2 at = ivec2((slot & 255) * 3, slot >> 8);
@@ -32,5 +33,6 @@ void main() {
     picture_at = uv;
     tint = vec4(to_linear(color.rgb), color.a);
     is_unlit = unlit;
+    entity = number;
     gl_Position = projection * seen;
 }

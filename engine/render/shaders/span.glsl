@@ -4,11 +4,15 @@
 #ifdef LIMITS
 uniform sampler2D near_limit, far_limit;
 
-float limit_here(sampler2D limit) {  // a limit that is the same everywhere has one texel
-    return texelFetch(limit, min(ivec2(gl_FragCoord.xy), textureSize(limit, 0) - 1), 0).r;
+float limit_at(sampler2D limit, ivec2 pixel) {  // a limit that is the same everywhere has one texel
+    return texelFetch(limit, min(pixel, textureSize(limit, 0) - 1), 0).r;
 }
 
-bool in_span(float depth) { return depth > limit_here(near_limit) && depth <= limit_here(far_limit); }
+vec2 span_at(ivec2 pixel) { return vec2(limit_at(near_limit, pixel), limit_at(far_limit, pixel)); }
+
+#define in_span(depth) ((depth) > span_at(ivec2(gl_FragCoord.xy)).x && (depth) <= span_at(ivec2(gl_FragCoord.xy)).y)
 #else
-bool in_span(float depth) { return true; }
+vec2 span_at(ivec2 pixel) { return vec2(0.0, 1e30); }
+
+#define in_span(depth) true
 #endif

@@ -13,11 +13,15 @@ EDGE_PIXELS = 2  # the reach of the 0.3 that is added to every splat's variance
 
 
 def planes_of(view: View) -> Array:
-    x, y = (np.divide(view.size, 2) + EDGE_PIXELS) / view.focal
-    sides = np.array([[1, 0, 0, x], [-1, 0, 0, x], [0, 1, 0, y], [0, -1, 0, y]])
-    if not view.orthographic:
+    lens = view.lens
+    (left, right), (low, high) = (
+        (side / 2 + EDGE_PIXELS + np.array([shift, -shift])) / focal
+        for side, shift, focal in zip(lens.size, lens.shift, lens.focal, strict=True)
+    )
+    sides = np.array([[1, 0, 0, left], [-1, 0, 0, right], [0, 1, 0, low], [0, -1, 0, high]])
+    if not lens.orthographic:
         sides = sides[:, [0, 1, 3, 2]] * (1, 1, -1, 1) / np.hypot(1, sides[:, 3:])
-    return np.vstack([sides, [0, 0, -1, -view.near], [0, 0, 1, view.far]])
+    return np.vstack([sides, [0, 0, -1, -lens.near], [0, 0, 1, lens.far]])
 
 
 def drift(job: Job, to_view: Array, planes: Array) -> Array:

@@ -7,26 +7,16 @@ import numpy as np
 
 from engine import Gpu, Span, View
 from splat_plugin.draw_list import DrawList
-from splat_plugin.packing import CHUNK
+from splat_plugin.packing import CHUNK, Precision
 from splat_plugin.quality import Quality
-from splat_plugin.routes.quads import QuadPass
+from splat_plugin.routes.quads import CACHE_WIDTH, QuadPass
+from splat_plugin.routes.route import SHADERS, Route, lens_uniforms
 from splat_plugin.routes.worker import margin
 from splat_plugin.routes.worker.process import Worker
 from splat_plugin.routes.worker.sorter import Job
 from splat_plugin.store import Store
 
 ORDER_WIDTH = 4096  # as in project.frag
-
-
-@dataclass
-class Stats:
-    drawn: int = 0
-    """Splats in the order of the last picture."""
-    sorts: int = 0
-    sort_ms: float = 0
-    """The last sort, with its culling."""
-    waits: int = 0
-    """Times that a picture had to wait for a sort."""
 
 
 @dataclass(frozen=True)
@@ -38,22 +28,21 @@ class Order:
     wanted: bool = True
 
 
-class WorkerRoute:
+class WorkerRoute(Route):
+    name = "worker"
+
     def __init__(self) -> None:
-        self.stats = Stats()
         self.worker = Worker()  # now, so that it starts while the scan loads
-        self._store: Store | None = None
+        self._drawn = self._sorts = self._waits = self._sort_microseconds = 0
         # The window and captures each have their own order, and texture for it.
         self._orders: dict[bool, Order] = {}
         self._textures: dict[bool, moderngl.Texture] = {}
         self._ordered: Order | None = None
         self._pace = margin.Pace()
 
-    def store(self, gpu: Gpu) -> Store:
-        if self._store is None:
-            self._store = Store(gpu, self.worker.spheres.reserve)
-            self._quads = QuadPass(gpu, self._store)
-        return self._store
+    def attach(self, gpu: Gpu, precision: Precision) -> None:
+        self.store = Store(gpu, precision, self.worker.spheres.reserve)
+        self._quads = QuadPass(gpu)
 
     def prepare(self, view: View, draw_list: DrawList, quality: Quality) -> bool:
         try:
@@ -65,14 +54,14 @@ class WorkerRoute:
 
     def _find_order(self, view: View, draw_list: DrawList, quality: Quality) -> bool:
         may_lag = view.live and quality.may_lag
-        wanted = Job(draw_list.to_view(view, is_current=True), margin.planes_of(view), np.zeros((1, 2)))
+        wanted = Job(draw_list.to_view(view), margin.planes_of(view), np.zeros((1, 2)))
         self._collect(view.gpu, wait=False)
         while True:
             order = self._orders.get(view.live)
             fresh, usable, drifted = False, False, np.zeros((len(draw_list.entries), 2))
             if order:
                 is_current = order.draw_list is draw_list
-                to_view = wanted.to_view if is_current else order.draw_list.to_view(view, is_current=False)
+                to_view = wanted.to_view if is_current else order.draw_list.to_view(view)
                 moved = margin.drift(order.job, to_view, wanted.planes)
                 fresh = is_current and not moved.any()
                 usable = fresh or (may_lag and bool((moved <= order.job.margins).all()))
@@ -81,26 +70,38 @@ class WorkerRoute:
                 margins = self._pace.margins(drifted) if may_lag else np.zeros_like(drifted)
                 self._submit(Order(view.live, draw_list, wanted._replace(margins=margins)))
             if order and usable:
-                order.draw_list.upload(to_view)
-                self.stats.drawn = order.count
+                self._drawn = order.count
                 return order.count > 0
-            self.stats.waits += 1
+            self._waits += 1
             self._collect(view.gpu, wait=True)
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
         order = self._orders[view.live]
-        self._quads.draw(view, span, quality, order.draw_list, self._textures[view.live], order.count)
+        defines = self.store.defines(order.draw_list.sh_degree)
+        project = view.gpu.shader(SHADERS / "project.frag", ORTHOGRAPHIC=view.lens.orthographic, **defines)
+        project.set(last=order.count - 1, **lens_uniforms(view.lens, quality))
+        inputs = {"pool": self.store.texture, "chunks": order.draw_list.chunk_table}
+        inputs |= {"entries": order.draw_list.upload(view), "order": self._textures[view.live]}
+        for slab in self._quads.slabs(view, span, order.count):
+            first = slab.number * slab.capacity
+            count = min(slab.capacity, order.count - first)
+            slab.cache.framebuffer.viewport = 0, 0, CACHE_WIDTH, -(-count // CACHE_WIDTH)
+            project.fill(slab.cache.framebuffer, first=first, **slab.occlusion, **inputs)
+            view.gpu.stopwatch.lap("project")
+            self._quads.blend(view, span, quality, count)
+
+    def counts(self) -> dict[str, int]:
+        sorting = {"sorts": self._sorts, "waits for a sort": self._waits}
+        return {"splats in view": self._drawn, **sorting, "microseconds to sort": self._sort_microseconds}
 
     def rest(self) -> None:
-        """There is nothing to draw. Forget the orders, so that none comes back and their pages are freed."""
-        self._orders, self.stats.drawn = {}, 0
+        self._orders, self._drawn = {}, 0
         if self._ordered:
             self._ordered = replace(self._ordered, wanted=False)
 
     def close(self) -> None:
         self.worker.close()
-        self._orders, self._textures, self._ordered, self._store = {}, {}, None, None
-        vars(self).pop("_quads", None)
+        self._orders, self._ordered = {}, None
 
     def _submit(self, order: Order) -> None:
         self.worker.order.reserve(len(order.draw_list.chunks) * CHUNK + ORDER_WIDTH)
@@ -117,8 +118,7 @@ class WorkerRoute:
         count, seconds = result
         rows = count // ORDER_WIDTH + 1
         if order.live not in self._textures or self._textures[order.live].height < rows:
-            self._textures[order.live] = gpu.texture((ORDER_WIDTH, 1 << rows.bit_length()), 1, "u4")
+            self._textures[order.live] = gpu.texture("splat lists", (ORDER_WIDTH, 1 << rows.bit_length()), 1, "u4")
         self._textures[order.live].write(self.worker.order.array[: rows * ORDER_WIDTH], (0, 0, ORDER_WIDTH, rows))
         self._orders[order.live], self._ordered = Order(order.live, order.draw_list, order.job, count), None
-        self.stats.sorts += 1
-        self.stats.sort_ms = 1000 * seconds
+        self._sorts, self._sort_microseconds = self._sorts + 1, round(1e6 * seconds)

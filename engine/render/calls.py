@@ -1,0 +1,27 @@
+"""The OpenGL calls that moderngl does not offer."""
+
+from collections.abc import Callable
+from ctypes import CFUNCTYPE, c_int, c_ssize_t, c_uint, c_void_p
+from typing import Any
+
+import moderngl
+
+COPY_READ_BUFFER, STREAM_READ, MAP_READ_BIT = 0x8F36, 0x88E1, 1
+TIMESTAMP, QUERY_RESULT = 0x8E28, 0x8866
+
+
+class Calls:
+    """They let go of the GIL while they wait."""
+
+    def __init__(self, gl: moderngl.Context) -> None:
+        def call(name: str, *arguments: type, result: type | None = None) -> Callable[..., Any]:
+            return CFUNCTYPE(result, *arguments)(gl.mglo._context.load_opengl_function(name))
+
+        self.flush = call("glFlush")
+        self.bind_buffer = call("glBindBuffer", c_uint, c_uint)
+        self.buffer_data = call("glBufferData", c_uint, c_ssize_t, c_void_p, c_uint)
+        self.map_buffer = call("glMapBufferRange", c_uint, c_ssize_t, c_ssize_t, c_uint, result=c_void_p)
+        self.unmap_buffer = call("glUnmapBuffer", c_uint)
+        self.make_queries = call("glGenQueries", c_int, c_void_p)
+        self.query_counter = call("glQueryCounter", c_uint, c_uint)
+        self.query_result = call("glGetQueryObjectui64v", c_uint, c_uint, c_void_p)

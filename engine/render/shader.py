@@ -1,0 +1,95 @@
+"""Programs, from GLSL files."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeAlias, cast
+
+import moderngl
+import numpy as np
+
+from engine.render.context import GraphicsError
+
+SHADERS = Path(__file__).parent / "shaders"
+_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+
+Defines: TypeAlias = Iterable[tuple[str, int]]
+"""Macros and their values. Those that are false stay undefined."""
+
+
+def shader_source(path: Path, defines: Defines = ()) -> str:
+    """GLSL 4.10, or 4.30 for compute. An `#include` counts once; it is beside the file, or among the engine's."""
+    seen = set()
+
+    def expand(file: Path) -> str:
+        def included(match: re.Match[str]) -> str:
+            beside = file.parent / match[1]
+            return expand(beside.resolve() if beside.exists() else SHADERS / match[1])
+
+        if file in seen:
+            return ""
+        seen.add(file)
+        return _INCLUDE.sub(included, file.read_text(encoding="utf-8"))
+
+    version = f"#version {430 if path.suffix == '.comp' else 410} core"
+    return "\n".join([version, *(f"#define {name} {value:d}" for name, value in defines if value), expand(path)])
+
+
+class Program:
+    def __init__(self, gl: moderngl.Context, paths: tuple[Path, ...], defines: Defines) -> None:
+        sources = [shader_source(path, defines) for path in paths]
+        try:
+            self.program: Any = gl.program(sources[0], sources[1]) if sources[1:] else gl.compute_shader(sources[0])
+        except moderngl.Error as error:
+            raise GraphicsError(f"this driver did not compile {paths[-1].name}: {error}") from error
+        self._uniforms = {name: cast("moderngl.Uniform", self.program[name]) for name in self.program}
+        self._units: dict[str, int] = {}
+        self._values: dict[str, object] = {}
+
+    def set(self, **values: Any) -> None:
+        """Assign uniforms and bind textures. Those that this variant does not use are passed over."""
+        for name, value in values.items():
+            uniform = self._uniforms.get(name)
+            if uniform is None:
+                continue
+            if isinstance(value, _TEXTURES):
+                texture, value = value, self._units.setdefault(name, len(self._units))
+                texture.use(value)
+            if isinstance(value, np.ndarray):
+                uniform.write(value.astype(np.float32).tobytes("F"))
+            elif self._values.get(name) != value:
+                uniform.value = self._values[name] = value
+
+
+class Shader(Program):
+    """A vertex and a fragment shader."""
+
+    def __init__(self, gl: moderngl.Context, vertex: Path, fragment: Path, defines: Defines) -> None:
+        super().__init__(gl, (vertex, fragment), defines)
+        self._no_vertices = gl.vertex_array(self.program, [])
+
+    def fill(self, framebuffer: moderngl.Framebuffer, flags: int = moderngl.NOTHING, /, **values: Any) -> None:
+        """Run the fragment shader once for each pixel of the viewport."""
+        framebuffer.use()
+        self.program.ctx.enable_only(flags)
+        self.set(**values)
+        self._no_vertices.render(vertices=3)
+
+
+class Kernel(Program):
+    """A compute shader. What it writes can be read by whatever follows."""
+
+    def __init__(self, gl: moderngl.Context, path: Path, defines: Defines) -> None:
+        super().__init__(gl, (path,), defines)
+        self._barrier = gl.memory_barrier
+
+    def run(self, *groups: int) -> None:
+        self.program.run(*groups)
+        self._barrier()
+
+    def run_indirect(self, counts: moderngl.Buffer, offset: int) -> None:
+        self.program.run_indirect(counts, offset)
+        self._barrier()
+
+
+_TEXTURES = moderngl.Texture, moderngl.TextureArray

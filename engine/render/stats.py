@@ -1,0 +1,62 @@
+"""What the last picture cost."""
+
+from collections.abc import Callable
+from ctypes import byref, c_uint, c_uint64
+from dataclasses import dataclass
+from time import perf_counter_ns
+
+from engine.render.calls import QUERY_RESULT, TIMESTAMP, Calls
+
+
+@dataclass(frozen=True)
+class Stats:
+    gpu_ms: dict[str, float]
+    """By stage, in their order."""
+    counts: dict[str, int]
+    """Whatever the plugins count."""
+    memory: dict[str, int]
+    """Bytes on the GPU, by purpose."""
+
+    def __str__(self) -> str:
+        lines = [f"{stage}: {ms:.2f} ms" for stage, ms in self.gpu_ms.items()]
+        lines += [f"{what}: {count:,}" for what, count in self.counts.items()]
+        return "\n".join(
+            lines + [f"memory for {purpose}: {size / 1e6:,.1f} MB" for purpose, size in self.memory.items()]
+        )
+
+
+class Stopwatch:
+    """Stamps the time on the GPU as each stage ends. Nothing waits until the times are asked for."""
+
+    def __init__(self, calls: Calls, finish: Callable[[], None] | None) -> None:
+        """With `finish`, the host's clock is used, as llvmpipe's timers miss most of its work."""
+        self._calls, self._finish = calls, finish
+        self._queries: list[int] = []
+        self._laps: list[tuple[str, int]] = []
+
+    def start(self) -> None:
+        self._laps.clear()
+        self.lap("")
+
+    def lap(self, stage: str) -> None:
+        """All since the last lap was part of this stage."""
+        if self._finish:
+            self._finish()
+            self._laps.append((stage, perf_counter_ns()))
+            return
+        if len(self._laps) == len(self._queries):
+            self._calls.make_queries(1, byref(query := c_uint()))
+            self._queries.append(query.value)
+        self._calls.query_counter(name := self._queries[len(self._laps)], TIMESTAMP)
+        self._laps.append((stage, name))
+
+    def milliseconds(self) -> dict[str, float]:
+        times = [mark if self._finish else self._nanoseconds(mark) for _, mark in self._laps]
+        stages: dict[str, float] = {}
+        for (stage, _), began, ended in zip(self._laps[1:], times, times[1:], strict=False):
+            stages[stage] = stages.get(stage, 0) + (ended - began) / 1e6
+        return stages
+
+    def _nanoseconds(self, query: int) -> int:
+        self._calls.query_result(query, QUERY_RESULT, byref(time := c_uint64()))
+        return time.value

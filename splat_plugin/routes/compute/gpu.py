@@ -1,0 +1,45 @@
+"""The gpu route: compute sorts the splats in view into one list, which is drawn as quads."""
+
+import numpy as np
+
+from engine import Gpu, Span, View
+from splat_plugin.packing import CHUNK, Precision
+from splat_plugin.quality import Quality
+from splat_plugin.routes.compute.lists import KERNELS, OWN, Cut
+from splat_plugin.routes.compute.route import ComputeRoute
+from splat_plugin.routes.quads import QuadPass
+
+
+class GpuRoute(ComputeRoute):
+    name = "gpu"
+
+    def __init__(self) -> None:
+        super().__init__(BIN=1 << 20, SLICES=1 << 14)
+
+    def attach(self, gpu: Gpu, precision: Precision) -> None:
+        super().attach(gpu, precision)
+        self._quads = QuadPass(gpu)
+        self._lists.reserve(OWN, 20)
+        self._lists.buffer(OWN).write(np.array([0, 1, 0, 0, 0], np.uint32))  # to draw one instance
+
+    def draw(self, view: View, span: Span, quality: Quality) -> None:
+        lists, draw_list = self._lists, self._draw_list
+        assert draw_list
+        if self._built != self._wanted:
+            self._built = ()
+            # With room for every splat, nothing can overflow, so no count has to come back.
+            lists.make_room(len(draw_list.chunks), CHUNK * len(draw_list.chunks))
+            lists.build(draw_list, self._entries, Cut.NONE)
+            self._built = self._wanted
+        lists.bind()
+        copy = view.gpu.kernel(KERNELS / "slab.comp", **lists.defines)
+        for slab in self._quads.slabs(view, span, draw_list.count):
+            slab.cache.place.bind_to_image(0)
+            slab.cache.look.bind_to_image(1)
+            copy.set(slab=slab.number, slabs=slab.of, **slab.occlusion, **lists.uniforms)
+            copy.run(-(-slab.capacity // 256))
+            view.gpu.stopwatch.lap("hide")
+            self._quads.blend(view, span, quality, lists.buffer(OWN))
+
+    def counts(self) -> dict[str, int]:
+        return {"splats in view": self._lists.read_counts().visible if self._built else 0}

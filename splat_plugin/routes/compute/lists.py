@@ -1,0 +1,146 @@
+"""The front end of both compute routes: it culls, projects, and sorts the splats into a list for each bin.
+
+`lists.glsl` describes the buffers. The host gives their sizes, and need never learn a count.
+"""
+
+from enum import IntEnum
+from math import prod
+from typing import NamedTuple
+
+import moderngl
+import numpy as np
+
+from engine import Array, Gpu, Lens
+from splat_plugin.draw_list import DrawList
+from splat_plugin.packing import CHUNK
+from splat_plugin.quality import Quality
+from splat_plugin.routes.route import SHADERS, lens_uniforms
+from splat_plugin.store import Store
+
+KERNELS = SHADERS / "compute"
+WINDOW = 1024  # pairs that one work group sorts
+GROUPS_ACROSS, CULLED_TOGETHER = 64, 64
+CHUNKS, CACHE, CELLS, ORDER, PAIRS, BINS, OWN = range(1, 8)
+"""Bindings. The last is for a route's own use."""
+PROJECT_GROUPS, SCATTER_GROUPS, SORT_GROUPS, MERGE_GROUPS, BLEND_GROUPS, ENTRIES = range(48, 129, 16)
+"""Offsets in the frame's buffer."""
+
+
+class Cut(IntEnum):
+    NONE = 0
+    AS_PREDICTED = 1
+    UNFINISHED_ONLY = 2
+
+
+class Counts(NamedTuple):
+    """The start of the frame's buffer."""
+
+    stamp: int = 0
+    cut: int = 0
+    unfinished: int = 0
+    visible: int = 0
+    chunks: int = 0
+    staged: int = 0
+    pairs: int = 0
+    segments: int = 0
+    nearest: int = 2**32 - 1
+    farthest: int = 0
+    partials: int = 0
+    overflowed: int = 0
+
+
+class Lists:
+    def __init__(self, gpu: Gpu, store: Store, **defines: int) -> None:
+        """`defines` has the side of a BIN in pixels, and its SLICES of depth."""
+        self.defines = defines | {"WINDOW": WINDOW}
+        self._gpu, self._store = gpu, store
+        self._buffers: dict[int, moderngl.Buffer] = {}
+        self._counts = gpu.host_buffer(4 * len(Counts._fields))
+        self._stamp = 0
+        self._setting: tuple[object, ...] = ()
+        self._is_building = False
+
+    def set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
+        """All that stays the same while things only move."""
+        if self._setting == (setting := (lens, draw_list.version, quality)):
+            return
+        gpu, side, self._setting = self._gpu, self.defines["BIN"], ()
+        self.bin_counts = -(-lens.size[0] // side), -(-lens.size[1] // side)
+        self.uniforms = lens_uniforms(lens, quality) | {"bin_counts": self.bin_counts}
+        self._chunk_total, bin_total = len(draw_list.chunks), prod(self.bin_counts)
+        self.reserve(0, ENTRIES + 128 * len(draw_list.entries))
+        self.reserve(CHUNKS, 8 * self._chunk_total)
+        self.reserve(CELLS, 8 * bin_total * self.defines["SLICES"], cleared=True)
+        self.reserve(BINS, 32 * bin_total, cleared=True)
+
+        seeing = self.defines | {"ORTHOGRAPHIC": lens.orthographic}
+        self._cull = gpu.kernel(KERNELS / "cull.comp", **seeing)
+        self._project = gpu.kernel(KERNELS / "project.comp", **seeing, **self._store.defines(draw_list.sh_degree))
+        self._allot, self._scatter, self._sort, self._merge = (
+            gpu.kernel(KERNELS / f"{name}.comp", **self.defines) for name in ("allot", "scatter", "sort", "merge")
+        )
+        for kernel in self._cull, self._project, self._allot:
+            kernel.set(**self.uniforms, chunk_total=self._chunk_total)
+        groups = [*[GROUPS_ACROSS, 0, 1, 0] * 4, GROUPS_ACROSS, -(-bin_total // GROUPS_ACROSS), 1, 0]
+        self._fresh_counts = np.array([*Counts(), *groups], np.uint32)
+        self._setting = setting
+
+    def make_room(self, chunks: int, pairs: int) -> None:
+        self.reserve(CACHE, 32 * CHUNK * chunks)
+        self.reserve(ORDER, 8 * pairs)
+        self.reserve(PAIRS, 12 * pairs)
+
+    def reserve(self, binding: int, size: int, cleared: bool = False) -> None:
+        """A buffer only grows, and loses what it held when it does."""
+        if binding in self._buffers and self._buffers[binding].size >= size:
+            return
+        self._buffers.pop(binding, None)
+        self._gpu.gl.gc()  # so that the old and the new are never both there
+        self._buffers[binding] = self._gpu.buffer("splat lists", size)
+        if cleared:
+            self._buffers[binding].write(bytes(size))
+
+    def size_of(self, binding: int) -> int:
+        return self._buffers[binding].size if binding in self._buffers else 0
+
+    def buffer(self, binding: int) -> moderngl.Buffer:
+        return self._buffers[binding]
+
+    def build(self, draw_list: DrawList, entries: Array, cut: Cut) -> None:
+        gpu, frame, lap = self._gpu, self._buffers[0], self._gpu.stopwatch.lap
+        if self._is_building:  # the last was interrupted, and may have left counts behind
+            self._buffers[CELLS].write(bytes(self.size_of(CELLS)))
+        self._is_building = True
+        self._stamp += cut != Cut.UNFINISHED_ONLY
+        self._fresh_counts[:2] = self._stamp % 2**32, cut
+        frame.write(self._fresh_counts.tobytes() + entries.tobytes())
+        self.bind()
+        self._cull.set(chunks=draw_list.chunk_table, bounds=draw_list.bounds_table)
+        self._cull.run(-(-self._chunk_total // CULLED_TOGETHER))
+        lap("cull")
+        self._project.set(chunks=draw_list.chunk_table, pool=self._store.texture)
+        self._project.run_indirect(frame, PROJECT_GROUPS)
+        lap("project")
+        gpu.flush()  # the GPU starts while the rest is issued
+        self._allot.run(*self.bin_counts)
+        self._is_building = False
+        self._scatter.run_indirect(frame, SCATTER_GROUPS)
+        lap("bin")
+        self._sort.run_indirect(frame, SORT_GROUPS)
+        self._merge.run_indirect(frame, MERGE_GROUPS)
+        lap("sort")
+
+    def use_again(self) -> None:
+        """For another drawing from the lists as they are."""
+        self._stamp += 1
+        self._buffers[0].write(np.array([self._stamp % 2**32, 0, 0], np.uint32))
+        self.bind()
+
+    def bind(self) -> None:
+        for binding, buffer in self._buffers.items():
+            buffer.bind_to_storage_buffer(binding)
+
+    def read_counts(self) -> Counts:
+        """Waits for the GPU. Through a copy, as a driver may move a buffer that is read to the host for good."""
+        self._gpu.gl.copy_buffer(self._counts, self._buffers[0], self._counts.size)
+        return Counts(*memoryview(self._counts.read()).cast("I"))

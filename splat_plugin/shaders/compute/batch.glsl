@@ -1,0 +1,105 @@
+// Blends a stretch of a bin's list, a batch at a time. The batch is loaded together; then each block of pixels
+// goes through only those of its splats that touch it.
+#include "footprint.glsl"
+
+uniform vec2 half_size;
+uniform float saturated;  // see quality.py
+
+const uint BATCH = BLENDERS, WORDS = BATCH / 32u;
+const ivec2 BLOCK = ivec2(BLOCK_X, BLOCK_Y), BLOCKS = BIN / BLOCK;
+const uint BLOCK_COUNT = BLOCKS.x * BLOCKS.y, BLOCK_THREADS = BLENDERS / BLOCK_COUNT;
+
+// log2(alpha / MOST_OPAQUE) is peak - u² - v², where u and v are linear in the pixel.
+shared vec4 shapes[BATCH];  // u by x, by y, and at the corner; v by y
+shared vec4 looks[BATCH];   // v at the corner, peak, red and green
+shared vec2 extras[BATCH];  // blue and depth
+shared uint masks[BATCH];   // the blocks that each splat touches
+shared uint hits[WORDS][BLOCK_COUNT];  // the same bits by block, with the nearest splat highest
+shared uint open_until;     // the last entry that any thread has needed so far, or more if it goes on
+
+ivec2 own_pixel;  // the first of this thread's, within the bin
+vec4 sums[PIXELS];  // colour, and the light that still gets through
+float depths[PIXELS];
+vec2 ranges[PIXELS];
+
+uint blocks_of(Footprint print) {
+    uint mask = 0u;
+    for (int row = 0; row < BLOCKS.y; row++) {
+        vec2 stretch = stretch_of(print, row * BLOCK.y + 0.5, (row + 1) * BLOCK.y - 0.5);
+        uvec2 columns = uvec2(clamp((stretch + vec2(0.5, BLOCK.x - 0.5)) / BLOCK.x, 0.0, float(BLOCKS.x)));
+        mask |= ((1u << columns.y) - 1u & NONE << columns.x) << row * BLOCKS.x;
+    }
+    return mask;
+}
+
+uint load(uint slot, vec2 corner) {
+    Projected splat = read_projected(cache[slot].place, cache[slot].look);
+    Footprint print = footprint_of(splat, corner);
+    vec2 center = print.center - 0.5, scale = sqrt(0.5 / log(2.0)) / vec2(print.width, print.height);
+    vec3 color = splat.color * MOST_OPAQUE;
+    uint at = THREAD ^ 31u;
+    shapes[at] = vec4(scale.x * vec3(1.0, -print.slant, print.slant * center.y - center.x), scale.y);
+    looks[at] = vec4(-scale.y * center.y, log2(splat.opacity / MOST_OPAQUE), color.rg);
+    extras[at] = vec2(color.b, splat.depth);
+    return blocks_of(print);
+}
+
+void sort_masks_by_block() {
+    uint block = THREAD % BLOCK_COUNT, word = THREAD / BLOCK_COUNT, bits = 0u;
+    if (word >= WORDS) return;
+    for (uint k = 0u; k < 32u; k++) bits |= (masks[32u * word + k] >> block & 1u) << 31u - k;
+    hits[word][block] = bits;
+}
+
+void blend(uint at, vec2 pixel) {
+    vec4 shape = shapes[at], look = looks[at];
+    vec2 extra = extras[at];
+    float u = shape.x * pixel.x + (shape.y * pixel.y + shape.z), v = shape.w * pixel.y + look.x;
+    float row_peak = look.y - v * v;
+    for (int k = 0; k < PIXELS; k++, u += shape.x) {
+        float power = row_peak - u * u, weight = clamp(exp2(power), 0.0, 1.0) * sums[k].a;
+#ifdef EXACT
+        if (power < log2(FAINTEST / MOST_OPAQUE)) weight = 0.0;
+#endif
+#if defined(MESHES) || defined(LIMITS)
+        if (extra.y <= ranges[k].x || extra.y > ranges[k].y) weight = 0.0;
+#endif
+        sums[k] += weight * vec4(look.zw, extra.x, -MOST_OPAQUE);
+#ifdef DEPTH
+        depths[k] += weight * extra.y;
+#endif
+    }
+}
+
+// Whether nothing beyond that depth can show in this thread's pixels.
+bool is_closed(float depth) {
+    float light = 0.0;
+    for (int k = 0; k < PIXELS; k++) light = max(light, depth > ranges[k].y ? 0.0 : sums[k].a);
+    return light < saturated;
+}
+
+// How many entries it took to close all pixels, or NONE. A thread stops only after a whole word, so that
+// its sums never depend on where a list was cut.
+uint blend_entries(uint first, uint count, vec2 corner, bool is_open) {
+    uint block = THREAD / BLOCK_THREADS;
+    for (uint done = 0u; done < count; done += BATCH) {
+        masks[THREAD] = done + THREAD < count ? load(order[first + done + THREAD], corner) : 0u;
+        barrier();
+        sort_masks_by_block();
+        if (THREAD == 0u) open_until = 0u;
+        barrier();
+        uint word = 0u, words = min(divided_up(count - done, 32u), WORDS);
+        for (; is_open && word < words; word++) {
+            for (uint bits = hits[word][block]; bits != 0u;) {
+                uint highest = findMSB(bits);
+                bits ^= 1u << highest;
+                blend(32u * word + highest, vec2(own_pixel));
+            }
+            is_open = !is_closed(extras[32u * word].y) || done + 32u * word + 32u > count;
+        }
+        if (word > 0u) atomicMax(open_until, is_open ? NONE : done + 32u * word);
+        barrier();
+        if (open_until != NONE) return open_until;
+    }
+    return NONE;
+}
