@@ -1,7 +1,6 @@
 """Vectors, checks on numbers, and rotations by the batch."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from math import isfinite
 from typing import Any, TypeAlias
 
@@ -96,21 +95,6 @@ def rotation_matrices(quaternions: Array) -> Array:
         [x * z - w * y, y * z + w * x, 0.5 - x * x - y * y],
     ]
     return np.asarray(2 * np.moveaxis(np.array(rows), (0, 1), (-2, -1)))
-
-
-def turning_matrices(quaternions: Array) -> Array:
-    """(N, 4, 4) from (N, 4) of any length. For a few, it takes a quarter of the time of `rotation_matrices`."""
-    products = (quaternions[:, :, None] * quaternions[:, None]).reshape(-1, 16)
-    matrices = products @ _quadratic_form()
-    return np.asarray((matrices / matrices[:, 15:]).reshape(-1, 4, 4))
-
-
-@cache
-def _quadratic_form() -> Array:
-    """What each product of two components adds to each element of the matrix, times the squared length."""
-    sums, form = np.eye(4)[:, None] + np.eye(4), np.zeros((4, 4, 4, 4))
-    form[..., :3, :3] = (rotation_matrices(sums) - rotation_matrices(sums - 2 * np.eye(4))) / 4
-    return (form + np.multiply.outer(np.eye(4), np.eye(4))).reshape(16, 16)
 
 
 def rotation_quaternions(matrices: Array) -> Array:

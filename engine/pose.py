@@ -159,9 +159,7 @@ class Pose:
         return self._parent._world_turn() * self._turn() if self._parent else self._turn()
 
     def _world_matrix(self) -> glm.dmat4x4:
-        transforms = self._current()
-        local = glm.scale(glm.mat4_cast(self._turn()), glm.dvec3(transforms.scales[self.slot]))
-        local[3] = glm.dvec4(glm.dvec3(transforms.positions[self.slot]), 1)
+        local = self._current().local_matrix(self.slot)
         return self._parent._world_matrix() * local if self._parent else local
 
     def _get_angles(self) -> Triple:

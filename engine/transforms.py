@@ -6,10 +6,12 @@ Only slots that moved are ever visited, so idle entities cost nothing.
 from collections.abc import Callable
 
 import numpy as np
+from pyglm import glm
 
-from engine.maths import Array, rotation_matrices, turning_matrices
+from engine.maths import Array, rotation_matrices
 
 NO_PARENT = -1
+FEW = 12  # slots, which PyGLM composes one by one sooner than numpy does together
 
 
 class Transforms:
@@ -103,32 +105,45 @@ class Transforms:
             self._lags[slots] = lags = before - after
             self._lagging = set(slots[lags.any(axis=1)].tolist())
 
-    def resolve(self, behind: float) -> Array:
+    def local_matrix(self, slot: int, behind: float = 0) -> glm.dmat4x4:
+        position, rotation = self.positions[slot], self.rotations[slot]
+        if behind and slot in self._lagging:
+            position, rotation = position + behind * self._lags[slot, :3], rotation + behind * self._lags[slot, 3:]
+        x, y, z, w = rotation.tolist()
+        matrix = glm.scale(glm.mat4_cast(glm.normalize(glm.dquat(w, x, y, z))), glm.dvec3(*self.scales[slot].tolist()))
+        matrix[3] = glm.dvec4(*[*position.tolist(), 1])
+        return matrix
+
+    def resolve(self, behind: float) -> set[int]:
         """Bring `drawn` up to date, `behind` physics by that share of a step. Gives the changed slots."""
         if self.catch_up:
             self.catch_up()
         self.announce()
         changed = self.with_descendants(self._undrawn | self._lagging)
         self._undrawn = set()
-        slots = np.fromiter(changed, np.intp, len(changed))
-        if changed:
-            self._compose(slots, behind)
-        return slots
+        if len(changed) > FEW:
+            self._compose(np.fromiter(changed, np.intp, len(changed)), behind)
+            return changed
+        for slot in sorted(changed, key=self._depths.item):
+            self.drawn[slot] = np.asarray(self.local_matrix(slot, behind))
+            if (parent := self._parents.item(slot)) != NO_PARENT:
+                self.drawn[slot] = self.drawn[parent] @ self.drawn[slot]
+        return changed
 
     def _compose(self, slots: Array, behind: float) -> None:
-        positions, rotations = self.positions.take(slots, axis=0), self.rotations.take(slots, axis=0)
+        poses = self.poses(slots)
         if self._lagging:
-            lags = behind * self._lags[slots] * np.isin(slots, list(self._lagging))[:, None]
-            positions, rotations = positions + lags[:, :3], rotations + lags[:, 3:]
-        local = turning_matrices(rotations)
-        local[:, :3, :3] *= self.scales.take(slots, axis=0)[:, None]
-        local[:, :3, 3] = positions
+            lagging = np.isin(slots, list(self._lagging))
+            poses[lagging] += behind * self._lags[slots[lagging]]
+        rotations = poses[:, 3:] / np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
+        local = np.zeros((len(slots), 4, 4))
+        local[:, :3, :3] = rotation_matrices(rotations) * self.scales[slots, None]
+        local[:, :3, 3], local[:, 3, 3] = poses[:, :3], 1
         self.drawn[slots] = local
-        if self.children:
-            depths = self._depths[slots]
-            for depth in sorted(set(depths.tolist()) - {0}):
-                generation = slots[depths == depth]
-                self.drawn[generation] = self.drawn[self._parents[generation]] @ self.drawn[generation]
+        depths = self._depths[slots]
+        for depth in np.unique(depths[depths > 0]):
+            generation = slots[depths == depth]
+            self.drawn[generation] = self.drawn[self._parents[generation]] @ self.drawn[generation]
 
     def _grow(self) -> None:
         size = len(self.positions)

@@ -12,8 +12,7 @@ import moderngl
 import numpy as np
 
 from engine import Array, Entity, Gpu, View, polar_factor
-from splat_plugin.packing import CHUNK
-from splat_plugin.store import CHUNKS_PER_PAGE, Stored
+from splat_plugin.store import CHUNKS_PER_PAGE, LAYER_ROWS, PAGE_ROWS, Stored
 
 TABLE_WIDTH = 1024  # as in splat.glsl
 _versions = count()
@@ -43,7 +42,9 @@ class DrawList:
         pages, places = np.divmod(self.chunks, CHUNKS_PER_PAGE)
         kinds = np.array([one.is_antialiased << 16 | one.sh_degree << 8 | one.texels_per_splat for one in clouds])
         kinds = kinds[self.owners]
-        table = np.column_stack([places * CHUNK * (kinds & 255), pages, self.owners, kinds])
+        table = np.column_stack(
+            [*np.divmod(pages * PAGE_ROWS + places * (kinds & 255), LAYER_ROWS), self.owners, kinds]
+        )
         self.chunk_table = _table(gpu, table.astype(np.uint32), "u4")
 
         self._slots = np.array([entry.entity.slot for entry in entries])

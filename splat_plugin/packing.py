@@ -16,7 +16,7 @@ LARGEST_HALF = 65504
 
 class Packed(NamedTuple):
     texels: Array
-    """(chunks, CHUNK, texels per splat, 4) uint32."""
+    """(chunks, texels per splat, CHUNK) texels of four uint32."""
     spheres: Array
     """(chunks, 4, CHUNK) float32: x, y, z, and the radius within which a splat shows. Padding has NaN there."""
     bounds: Array
@@ -60,7 +60,7 @@ def pack(cloud: SplatCloud, rows: Array, anchor: Array, precision: Precision) ->
     low, high = spheres.min(axis=2).T / 2, spheres.max(axis=2).T / 2
     bounds = np.vstack([high[:3] + low[:3], high[:3] - low[:3], 2 * high[3], np.arange(len(spheres)) < count // CHUNK])
     spheres[-1, 3, count % CHUNK or CHUNK :] = np.nan
-    return Packed(texels.reshape(len(spheres), CHUNK, -1, 4), spheres, bounds)
+    return Packed(texels.view("V16").reshape(len(spheres), CHUNK, -1).swapaxes(1, 2).copy(), spheres, bounds)
 
 
 def _pack_sh(sh: Array, words: Array, precision: Precision) -> None:

@@ -13,6 +13,6 @@ class Quality:
     """The tiles route leaves a pixel once less light than this gets through."""
 
 
-EXACT = Quality(may_lag=False, faint=0, saturated=1 / 512)
+EXACT = Quality(may_lag=False, faint=0, saturated=1 / 256)
 FAST = Quality(may_lag=True, faint=4 / 255, saturated=1 / 32)
 QUALITIES = {"exact": EXACT, "fast": FAST}

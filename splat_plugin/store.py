@@ -1,4 +1,7 @@
-"""Splats on the GPU: one pool of equal pages, each a row of an integer texture array."""
+"""Splats on the GPU: one pool of equal pages, each a band of rows in an integer texture array.
+
+A chunk takes one row for each texel of its splats, so that neighbouring threads read neighbouring texels.
+"""
 
 import weakref
 from collections import deque
@@ -13,9 +16,10 @@ from splat_plugin.order import morton_order
 from splat_plugin.packing import CHUNK, Packed, Precision, pack, texels_per_splat
 from splat_plugin.threads import in_threads
 
-PAGE_TEXELS = 8192
-PAGES_PER_LAYER = 16  # as in splat.glsl
-CHUNKS_PER_PAGE = PAGE_TEXELS // (CHUNK * texels_per_splat(0, Precision.half))
+PAGE_ROWS, PAGES_PER_LAYER = 32, 32
+LAYER_ROWS = PAGE_ROWS * PAGES_PER_LAYER
+LAYER_BYTES = LAYER_ROWS * CHUNK * 16
+CHUNKS_PER_PAGE = PAGE_ROWS // texels_per_splat(0, Precision.half)
 """At most. A chunk's id is its page times this, plus its place there."""
 PAGES_AT_A_TIME = 8  # small enough to be packed within the processor's cache
 
@@ -39,7 +43,7 @@ class Stored:
         self.anchor, self.rows = layout_of(cloud)
         self.origin = cloud.origin + self.anchor
         """The anchor is taken from every centre, so that float32 arithmetic is as good wherever the scan lies."""
-        chunks = np.add.outer(np.multiply(pages, CHUNKS_PER_PAGE), np.arange(PAGE_TEXELS // (CHUNK * texels)))
+        chunks = np.add.outer(np.multiply(pages, CHUNKS_PER_PAGE), np.arange(PAGE_ROWS // texels))
         self.chunks = chunks.ravel()[: -(-len(cloud) // CHUNK)]
         self.bounds = np.empty((8, len(self.chunks)), np.float32)
 
@@ -66,7 +70,7 @@ class Store:
         if cloud in self._held:
             return
         texels = texels_per_splat(cloud.sh_degree, self._precision)
-        per_page = PAGE_TEXELS // (CHUNK * texels)
+        per_page = PAGE_ROWS // texels
         pages = self._allocate(-(-len(cloud) // (CHUNK * per_page)))
         stored = Stored(cloud, pages, texels)
         weakref.finalize(stored, self._free.extend, pages)
@@ -83,8 +87,8 @@ class Store:
             stored.bounds[:, start : start + step] = packed.bounds
             for first in range(0, len(chunks), per_page):
                 page = packed.texels[first : first + per_page]
-                layer, row = divmod(int(chunks[first]) // CHUNKS_PER_PAGE, PAGES_PER_LAYER)
-                self.texture.write(page, (0, row, layer, page.size // 4, 1, 1))
+                layer, band = divmod(int(chunks[first]) // CHUNKS_PER_PAGE, PAGES_PER_LAYER)
+                self.texture.write(page, (0, band * PAGE_ROWS, layer, CHUNK, len(page) * texels, 1))
             yield
         self._held.setdefault(cloud, stored)
 
@@ -108,12 +112,12 @@ class Store:
         needed = old.layers + -(-extra_pages // PAGES_PER_LAYER)
         self.texture = self._make_texture(max(needed, old.layers * 3 // 2))
         if len(self._free) < old.layers * PAGES_PER_LAYER:
-            between = self._gpu.buffer("splats", old.layers * PAGES_PER_LAYER * PAGE_TEXELS * 16)
+            between = self._gpu.buffer("splats", old.layers * LAYER_BYTES)
             old.read_into(between)
-            self.texture.write(between, (0, 0, 0, PAGE_TEXELS, PAGES_PER_LAYER, old.layers))
+            self.texture.write(between, (0, 0, 0, CHUNK, LAYER_ROWS, old.layers))
         self._free += range(old.layers * PAGES_PER_LAYER, self.texture.layers * PAGES_PER_LAYER)
 
     def _make_texture(self, layers: int) -> moderngl.TextureArray:
-        texture = self._gpu.gl.texture_array((PAGE_TEXELS, PAGES_PER_LAYER, layers), 4, dtype="u4")
+        texture = self._gpu.gl.texture_array((CHUNK, LAYER_ROWS, layers), 4, dtype="u4")
         texture.filter = moderngl.NEAREST, moderngl.NEAREST
-        return self._gpu.account(texture, "splats", layers * PAGES_PER_LAYER * PAGE_TEXELS * 16)
+        return self._gpu.account(texture, "splats", layers * LAYER_BYTES)

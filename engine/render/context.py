@@ -1,10 +1,9 @@
-"""OpenGL contexts. Each is current only inside `with context.current()`, so apps can share a process."""
+"""OpenGL contexts. Each is used only inside `with context`, so apps can share a process."""
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from threading import get_ident, main_thread
+from typing import Any, ClassVar
 
 import glfw
 import moderngl
@@ -20,18 +19,33 @@ class GraphicsError(RuntimeError):
 
 class Context(ABC):
     gl: moderngl.Context
+    _kept: ClassVar["Context | None"] = None
+    """The one that the main thread has left current, as letting go and taking it again costs a tenth of a frame."""
 
     @abstractmethod
     def _bind(self, current: bool) -> None: ...
 
-    @contextmanager
-    def current(self) -> Iterator[moderngl.Context]:
-        self._bind(True)
-        try:
-            yield self.gl
-            self.gl.gc()
-        finally:
+    def __enter__(self) -> moderngl.Context:
+        if Context._kept is not self:
+            self.let_go()
+        elif not _is_main_thread():
+            raise GraphicsError("the main thread has drawn with this app, so no other thread can")
+        self._bind(True)  # even if it was kept, as another library may have made its own current
+        return self.gl
+
+    def __exit__(self, *exception: object) -> None:
+        self.gl.gc()
+        if _is_main_thread():
+            Context._kept = self
+        else:
             self._bind(False)
+
+    @staticmethod
+    def let_go() -> None:
+        """EGL and GLX each refuse a thread in which the other has a current context."""
+        if Context._kept and _is_main_thread():
+            Context._kept._bind(False)
+            Context._kept = None
 
     def _adopt(self, gl: moderngl.Context) -> None:
         self.gl = gl
@@ -39,16 +53,21 @@ class Context(ABC):
         self._bind(False)
 
     def close(self) -> None:
-        self._bind(True)
-        self.gl.gc()
-        self._bind(False)
+        with self:
+            pass
+        self.let_go()
         self.gl.release()
+
+
+def _is_main_thread() -> bool:
+    return get_ident() == main_thread().ident
 
 
 class EglContext(Context):
     """Needs no display."""
 
     def __init__(self, device: int | None) -> None:
+        self.let_go()
         settings: dict[str, Any] = {"backend": "egl", "device_index": device or 0}
         for version in GL_VERSIONS:
             try:
@@ -70,6 +89,7 @@ class EglContext(Context):
 
 class GlfwContext(Context):
     def __init__(self, size: tuple[int, int], title: str, visible: bool) -> None:
+        self.let_go()
         glfw.ERROR_REPORTING = "ignore"  # failures that matter are checked for; Wayland reports many others
         tries = (self._open(version, size, title, visible) for version in GL_VERSIONS)
         self.handle: Any = glfw.init() and next(filter(None, tries), None)

@@ -65,7 +65,7 @@ class Display:
         return self._renderer.gpu.name
 
     def poll(self) -> None:
-        if isinstance(self._context, Window):
+        if not self.headless and isinstance(self._context, Window):
             self._context.poll(self.fullscreen)
 
     def show(self, camera: Entity, behind: float) -> None:
@@ -74,7 +74,7 @@ class Display:
         if window and not all(window.size):
             return
         size, hud = self.size, self._app.hud
-        with self._context.current() as gl:
+        with self._context as gl:
             view = renderer.view(camera.slot, Lens.of(camera[Camera], size), live=True, behind=behind)
             if window is None:
                 renderer.render(view)
@@ -90,7 +90,7 @@ class Display:
     def preview(self) -> Array:
         """The RGB pixels that the window would show now, without its HUD. Unlike a capture, it may not wait."""
         renderer, camera = self._renderer, self._app.camera
-        with self._context.current():
+        with self._context:
             view = renderer.view(camera.slot, Lens.of(camera[Camera], self.size), live=True, behind=self._behind)
             return renderer.render(view).read_rgb()
 
@@ -98,7 +98,7 @@ class Display:
         if camera.scene is not self._app.scene:
             raise ValueError(f"{camera!r} belongs to another app")
         renderer = self._renderer
-        with self._context.current():
+        with self._context:
             view = renderer.view(camera.slot, lens, live=False, pose=pose)
             target = renderer.render(view)
             if ids:
@@ -108,14 +108,14 @@ class Display:
     def stats(self) -> Stats:
         if "_renderer" not in vars(self):
             return Stats({}, {}, {})
-        with self._context.current():
+        with self._context:
             return self._measure()
 
     def close(self) -> None:
         self._window = None
         started = vars(self)
         if readback := started.pop("_readback", None):
-            with self._context.current():
+            with self._context:
                 readback.close()
         started.pop("_overlay", None)
         started.pop("_renderer", None)
@@ -140,7 +140,7 @@ class Display:
 
     @cached_property
     def _renderer(self) -> Renderer:
-        with self._context.current() as gl:
+        with self._context as gl:
             return Renderer(self._app, gl)
 
     @cached_property

@@ -6,7 +6,6 @@ import moderngl
 import numpy as np
 from PIL import Image
 
-from engine.maths import Array
 from engine.render.batches import Batch
 from engine.render.gpu import Gpu
 from engine.render.shader import SHADERS, Shader
@@ -27,8 +26,8 @@ class TransformTable:
         self.origin = np.full(3, np.inf)
         self._stale_rows: set[int] = set()
 
-    def note(self, changed: Array) -> None:
-        self._stale_rows.update((changed // SLOTS_PER_ROW).tolist())
+    def note(self, changed: set[int]) -> None:
+        self._stale_rows.update([slot // SLOTS_PER_ROW for slot in changed])
 
     def update(self, view: View) -> None:
         rows = view.transforms.reshape(-1, SLOTS_PER_ROW, 4, 4)

@@ -33,7 +33,7 @@ class PendingFrame:
     def result(self) -> Frame:
         """Waits for it. It can be asked for at any later time, also after the app is closed."""
         if self._copies is None:
-            with self._readback.context.current():
+            with self._readback.context:
                 self._readback.start_copying(self)
         for copy in self._copies or ():
             copy.result()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import moderngl
@@ -62,7 +61,7 @@ class Renderer:
         """After `render`: find the entity that gives most to each pixel, by drawing three at a time in pure colours."""
         entities = [entity for plugin in self._app.plugins for entity in plugin.entities()]
         for first in range(0, len(entities) or 1, 3):
-            coded, target.is_veiled = replace(view, singled_out=tuple(entities[first : first + 3])), False
+            coded, target.is_veiled = view._replace(singled_out=tuple(entities[first : first + 3])), False
             for plugin in self._app.plugins:
                 if entities and plugin.prepare(coded):
                     plugin.draw(coded, Span(target))

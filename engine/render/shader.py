@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -11,6 +12,7 @@ import numpy as np
 from engine.render.context import GraphicsError
 
 SHADERS = Path(__file__).parent / "shaders"
+ALL_BARRIERS = 0xFFFFFFFF
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 Defines: TypeAlias = Iterable[tuple[str, int]]
@@ -81,14 +83,16 @@ class Kernel(Program):
 
     def __init__(self, gl: moderngl.Context, path: Path, defines: Defines) -> None:
         super().__init__(gl, (path,), defines)
-        self._barrier = gl.memory_barrier
+        # Past moderngl's wrappers: the GPU can be waiting for these calls.
+        self._run, self._barrier = self.program.mglo.run, partial(gl.mglo.memory_barrier, ALL_BARRIERS, False)
+        self._run_indirect = self.program.mglo.run_indirect
 
-    def run(self, *groups: int) -> None:
-        self.program.run(*groups)
+    def run(self, across: int, up: int = 1) -> None:
+        self._run(across, up, 1)
         self._barrier()
 
     def run_indirect(self, counts: moderngl.Buffer, offset: int) -> None:
-        self.program.run_indirect(counts, offset)
+        self._run_indirect(counts.mglo, offset)
         self._barrier()
 
 

@@ -7,6 +7,8 @@ from time import perf_counter_ns
 
 from engine.render.calls import QUERY_RESULT, TIMESTAMP, Calls
 
+IDLE_NANOSECONDS = 250_000_000
+
 
 @dataclass(frozen=True)
 class Stats:
@@ -33,13 +35,19 @@ class Stopwatch:
         self._calls, self._finish = calls, finish
         self._queries: list[int] = []
         self._laps: list[tuple[str, int]] = []
+        self._is_running, self._next_due = False, 0
 
     def start(self) -> None:
-        self._laps.clear()
-        self.lap("")
+        """Stamps slow a picture down, so it gets them only if the last times were asked for, or are old."""
+        self._is_running = (now := perf_counter_ns()) >= self._next_due
+        if self._is_running:
+            self._next_due, self._laps = now + IDLE_NANOSECONDS, []
+            self.lap("")
 
     def lap(self, stage: str) -> None:
         """All since the last lap was part of this stage."""
+        if not self._is_running:
+            return
         if self._finish:
             self._finish()
             self._laps.append((stage, perf_counter_ns()))
@@ -51,6 +59,7 @@ class Stopwatch:
         self._laps.append((stage, name))
 
     def milliseconds(self) -> dict[str, float]:
+        self._next_due = 0
         times = [mark if self._finish else self._nanoseconds(mark) for _, mark in self._laps]
         stages: dict[str, float] = {}
         for (stage, _), began, ended in zip(self._laps[1:], times, times[1:], strict=False):

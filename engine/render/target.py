@@ -3,9 +3,8 @@
 Opaque meshes go into one. All that is see-through is summed, front to back, in another: the veil.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
@@ -116,8 +115,7 @@ class Target:
         return self.inputs | dict(zip(("veil_color", "veil_depth"), veil, strict=False))
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     """A range of depth at each pixel. A fragment shader draws into it by `span.glsl`, a kernel by `deposit.glsl`."""
 
     target: Target

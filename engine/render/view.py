@@ -1,6 +1,5 @@
 """One picture to be drawn: all that a pass needs to know of the camera and the scene."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -55,8 +54,7 @@ class Lens(NamedTuple):
         return np.array([[fx, 0, width / 2 + right], [0, fy, height / 2 - up], [0, 0, 1]])
 
 
-@dataclass(frozen=True, eq=False)
-class View:
+class View(NamedTuple):
     gpu: Gpu
     lens: Lens
     live: bool

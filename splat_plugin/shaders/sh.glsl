@@ -2,7 +2,7 @@
 #include "splat.glsl"
 
 #ifdef SH_1
-uvec4 sh_texel(Splat splat, int index) { return texelFetch(pool, splat.address + ivec3(2 + index, 0, 0), 0); }
+uvec4 sh_texel(Splat splat, int index) { return texelFetch(pool, splat.address + ivec3(0, 2 + index, 0), 0); }
 
 // Four of the splat's numbers, in each precision of packing.py.
 #if SH_BYTES == 4

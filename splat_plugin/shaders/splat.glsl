@@ -22,9 +22,9 @@ Splat fetch_splat(uint id) {
     splat.sh_degree = chunk.w >> 8 & 255;
     splat.sh_texels = (chunk.w & 255) - 2;
     splat.antialiased = chunk.w >> 16 != 0;
-    splat.address = ivec3(chunk.x + int(id & 255u) * (chunk.w & 255), chunk.y & 15, chunk.y >> 4);
+    splat.address = ivec3(id & 255u, chunk.yx);
 
-    uvec4 first = texelFetch(pool, splat.address, 0), second = texelFetch(pool, splat.address + ivec3(1, 0, 0), 0);
+    uvec4 first = texelFetch(pool, splat.address, 0), second = texelFetch(pool, splat.address + ivec3(0, 1, 0), 0);
     vec4 look = vec4(from_halves(first.w), from_halves(second.x));
     vec2 a = unpackUnorm2x16(second.y), b = unpackUnorm2x16(second.z), c = unpackUnorm2x16(second.w);
     vec3 projected = vec3(b.y, c) * 2.0 - 1.0;

@@ -129,6 +129,7 @@ class Lists:
         self._sort.run_indirect(frame, SORT_GROUPS)
         self._merge.run_indirect(frame, MERGE_GROUPS)
         lap("sort")
+        gpu.flush()
 
     def use_again(self) -> None:
         """For another drawing from the lists as they are."""

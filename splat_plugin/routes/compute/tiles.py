@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine import Array, Gpu, Span, View
+from engine import Gpu, Span, View
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import Precision
 from splat_plugin.quality import EXACT, Quality
@@ -16,10 +16,10 @@ LAYOUT = {
     "SEGMENTED": True,
     "SLICES": 256,
     "BLENDERS": 256,
-    "FIRST_SEGMENT": 2048,
-    "LATER_SEGMENT": 1024,
+    "FIRST_SEGMENT": 1536,
+    "LATER_SEGMENT": 512,
     "BLOCK_X": 8,
-    "BLOCK_Y": 4,
+    "BLOCK_Y": 8,
 }
 PARTIAL_BYTES = 20 * BIN * BIN + 16  # as in segments.glsl
 SPARE_ROOM = 1.2
@@ -92,5 +92,6 @@ class TilesRoute(ComputeRoute):
 
     def _has_barely_moved(self, view: View) -> bool:
         """Whether the last picture's hidden depths are worth trying. A wrong guess costs only time."""
-        change: Array = np.abs(self._entries[:, :3] - self._drawn_entries[:, :3])
-        return bool(change[..., :3].max() * view.lens.focal[1] < BIN / 2 and change[..., 3].max() < MOST_STEP)
+        now, before = self._entries, self._drawn_entries
+        turn = BIN / 2 / view.lens.focal[1]
+        return not np.count_nonzero(np.abs(now[:, :3] - before[:, :3]) > (turn, turn, turn, MOST_STEP))
