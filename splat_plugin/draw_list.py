@@ -31,6 +31,7 @@ class DrawList:
         clouds = [entry.stored for entry in entries]
         self.count = sum(stored.count for stored in clouds)
         self.sh_degree = max(stored.sh_degree for stored in clouds)
+        self.is_over_opaque = any(stored.is_over_opaque for stored in clouds)
         self.chunks = np.concatenate([stored.chunks for stored in clouds])
         self.bounds = np.hstack([stored.bounds for stored in clouds])
         self.owners = np.repeat(np.arange(len(entries)), [len(stored.chunks) for stored in clouds])

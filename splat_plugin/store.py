@@ -40,6 +40,7 @@ class Stored:
     def __init__(self, cloud: SplatCloud, pages: list[int], texels: int) -> None:
         self.count, self.sh_degree, self.texels_per_splat = len(cloud), cloud.sh_degree, texels
         self.is_antialiased = cloud.training == "antialiased"
+        self.is_over_opaque = bool(cloud.opacities.max() > 1)
         self.anchor, self.rows = layout_of(cloud)
         self.origin = cloud.origin + self.anchor
         """The anchor is taken from every centre, so that float32 arithmetic is as good wherever the scan lies."""

@@ -1,23 +1,25 @@
 """A camera's pose as the engine draws with it, and as OpenCV writes it."""
 
+from math import hypot
+
 import numpy as np
-from pyglm import glm
 
 from engine.maths import Array, Numbers, polar_factor
 
 OPENCV_AXES = np.array([1, -1, -1, 1])  # there, y is down and the camera looks along +z
-UNTURNED = glm.dmat3()
 
 
-def world_to_view(pose: Array) -> Array:
-    """The inverse of a camera's world matrix without its scale: a scaled camera sees the same."""
-    matrix = _to_glm(pose)
-    turn = glm.dmat3(matrix)
-    if not glm.all(glm.equal(turn * glm.transpose(turn), UNTURNED, 1e-12)):
-        rigid = pose.copy()
-        rigid[:3, :3] = polar_factor(pose[:3, :3])
-        matrix = _to_glm(rigid)
-    return np.array(glm.affineInverse(matrix))
+def rigid_and_inverse(pose: Array) -> tuple[Array, Array]:
+    """A camera's world matrix without its scale, as a scaled camera sees the same; and the inverse of that."""
+    (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = pose.tolist()
+    stretches = a * a + b * b + c * c - 1, d * d + e * e + f * f - 1, g * g + h * h + i * i - 1
+    if hypot(*stretches, a * d + b * e + c * f, a * g + b * h + c * i, d * g + e * h + f * i) > 1e-12:
+        pose = pose.copy()
+        pose[:3, :3] = polar_factor(pose[:3, :3])
+        return pose, np.linalg.inv(pose)
+    # In plain numbers, as every frame waits for this and numpy takes five times as long.
+    back = -a * x - d * y - g * z, -b * x - e * y - h * z, -c * x - f * y - i * z
+    return pose, np.array((a, d, g, back[0], b, e, h, back[1], c, f, i, back[2], 0.0, 0.0, 0.0, 1.0)).reshape(4, 4)
 
 
 def from_opencv(pose: Numbers) -> Array:
@@ -30,9 +32,5 @@ def from_opencv(pose: Numbers) -> Array:
     return np.asarray(matrix * OPENCV_AXES)
 
 
-def to_opencv(world_to_view: Array) -> Array:
-    return np.asarray(np.linalg.inv(world_to_view) * OPENCV_AXES)
-
-
-def _to_glm(matrix: Array) -> glm.dmat4x4:
-    return glm.dmat4(*matrix.T.ravel().tolist())
+def to_opencv(view_to_world: Array) -> Array:
+    return np.asarray(view_to_world * OPENCV_AXES)

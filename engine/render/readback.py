@@ -50,7 +50,7 @@ class Readback:
         shape = target.size[::-1]
         rgb, depth = np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32)
         ids = np.empty(shape, np.int32) if with_ids else None
-        frame = Frame(rgb, depth, view.lens.intrinsics, to_opencv(view.world_to_view), ids)
+        frame = Frame(rgb, depth, view.lens.intrinsics, to_opencv(view.view_to_world), ids)
         for earlier in self._flying:
             self.start_copying(earlier)
         buffer = self._free_buffer(sum(layer.nbytes for layer in _layers(frame)))

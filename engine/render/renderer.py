@@ -11,7 +11,7 @@ from engine.plugin import Plugin
 from engine.render.batches import Batch
 from engine.render.gpu import Gpu
 from engine.render.meshes import MeshPass
-from engine.render.poses import world_to_view
+from engine.render.poses import rigid_and_inverse
 from engine.render.target import NO_LIMIT, Span, Target
 from engine.render.view import Lens, View
 
@@ -34,8 +34,8 @@ class Renderer:
         """From the entity in that slot, or from a world matrix of its own."""
         transforms = self._app.scene.transforms
         self._meshes.table.note(transforms.resolve(behind))
-        to_view = world_to_view(transforms.drawn[slot] if pose is None else pose)
-        return View(self.gpu, lens, live, transforms.drawn, to_view)
+        matrices = rigid_and_inverse(transforms.drawn[slot] if pose is None else pose)
+        return View(self.gpu, lens, live, transforms.drawn, *matrices)
 
     def render(self, view: View, window: moderngl.Framebuffer | None = None) -> Target:
         app = self._app

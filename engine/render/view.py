@@ -61,11 +61,12 @@ class View(NamedTuple):
     """A frame of the window, which may trade accuracy for time. Otherwise a capture, which waits."""
     transforms: Array
     """The float64 world matrix of each entity, by its `slot`."""
+    view_to_world: Array
     world_to_view: Array
-    """Float64. In view space the camera looks along -z."""
+    """Float64, and with no scale. In view space the camera looks along -z."""
     singled_out: tuple[Entity, ...] = ()
     """To find out whose a pixel is: these are to be drawn pure red, green and blue, and all others black."""
 
     @property
     def eye(self) -> Array:
-        return np.asarray(-self.world_to_view[:3, 3] @ self.world_to_view[:3, :3])
+        return self.view_to_world[:3, 3]

@@ -86,7 +86,14 @@ class Trial:
         started, to_view = perf_counter(), np.eye(4)
         to_view[2, 3] = walked
         lens = Lens(target.size, (1, 1), (0, 0), orthographic=True, near=0.5, far=2 * SPLATS)
-        view = View(self._gpu, lens, True, np.broadcast_to(np.eye(4), (self._stand_in.slot + 1, 4, 4)), to_view)
+        view = View(
+            self._gpu,
+            lens,
+            True,
+            np.broadcast_to(np.eye(4), (self._stand_in.slot + 1, 4, 4)),
+            np.linalg.inv(to_view),
+            to_view,
+        )
         self._gpu.stopwatch.start()
         target.begin((0, 0, 0, 1), has_meshes=False)
         if route.prepare(view, draw_list, quality):

@@ -13,9 +13,11 @@ struct Projected {
     float opacity;
 };
 
+uvec2 packed_look(vec3 color, float opacity) { return uvec2(to_halves(color.rg), to_halves(vec2(color.b, opacity))); }
+
 void write_projected(Projected splat, out uvec4 place, out uvec4 look) {
     place = uvec4(floatBitsToUint(vec3(splat.center, splat.depth)), to_halves(vec2(splat.minor, splat.reach)));
-    look = uvec4(floatBitsToUint(splat.major), to_halves(splat.color.rg), to_halves(vec2(splat.color.b, splat.opacity)));
+    look = uvec4(floatBitsToUint(splat.major), packed_look(splat.color, splat.opacity));
 }
 
 Projected read_projected(uvec4 place, uvec4 look) {

@@ -14,7 +14,7 @@ class GpuRoute(ComputeRoute):
     name = "gpu"
 
     def __init__(self) -> None:
-        super().__init__(BIN=1 << 20, SLICES=1 << 14)
+        super().__init__(BIN=1 << 20, SLICE_BITS=14, SEGMENT=1024, LATER_AT=4)
 
     def attach(self, gpu: Gpu, precision: Precision) -> None:
         super().attach(gpu, precision)
@@ -24,13 +24,12 @@ class GpuRoute(ComputeRoute):
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
         lists, draw_list = self._lists, self._draw_list
-        assert draw_list
-        if self._built != self._wanted:
-            self._built = ()
+        if self._built_for != self._entries:
+            self._built_for = b""
             # With room for every splat, nothing can overflow, so no count has to come back.
             lists.make_room(len(draw_list.chunks), CHUNK * len(draw_list.chunks))
             lists.build(draw_list, self._entries, Cut.NONE)
-            self._built = self._wanted
+            self._built_for = self._entries
         lists.bind()
         copy = view.gpu.kernel(KERNELS / "slab.comp", **lists.defines)
         for slab in self._quads.slabs(view, span, draw_list.count):
@@ -42,4 +41,4 @@ class GpuRoute(ComputeRoute):
             self._quads.blend(view, span, quality, lists.buffer(OWN))
 
     def counts(self) -> dict[str, int]:
-        return {"splats in view": self._lists.read_counts().visible if self._built else 0}
+        return {"splats in view": self._lists.read_counts().visible if self._built_for else 0}

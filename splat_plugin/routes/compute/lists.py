@@ -3,6 +3,7 @@
 `lists.glsl` describes the buffers. The host gives their sizes, and need never learn a count.
 """
 
+import struct
 from enum import IntEnum
 from math import prod
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import moderngl
 import numpy as np
 
-from engine import Array, Gpu, Lens
+from engine import Gpu, Lens
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import CHUNK
 from splat_plugin.quality import Quality
@@ -18,11 +19,10 @@ from splat_plugin.routes.route import SHADERS, lens_uniforms
 from splat_plugin.store import Store
 
 KERNELS = SHADERS / "compute"
-WINDOW = 1024  # pairs that one work group sorts
-GROUPS_ACROSS, CULLED_TOGETHER = 64, 64
-CHUNKS, CACHE, CELLS, ORDER, PAIRS, BINS, OWN = range(1, 8)
+GROUPS_ACROSS, CULLED_TOGETHER, QUEUES = 64, 64, 8
+FRAME, CHUNKS, CACHE, CELLS, ORDER, PAIRS, BINS, JOBS, OWN = range(9)
 """Bindings. The last is for a route's own use."""
-PROJECT_GROUPS, SCATTER_GROUPS, SORT_GROUPS, MERGE_GROUPS, BLEND_GROUPS, ENTRIES = range(48, 129, 16)
+CHUNK_GROUPS, JOB_GROUPS, MERGE_GROUPS, ENTRIES = 48, 64, 80, 128
 """Offsets in the frame's buffer."""
 
 
@@ -42,36 +42,33 @@ class Counts(NamedTuple):
     chunks: int = 0
     staged: int = 0
     pairs: int = 0
-    segments: int = 0
+    partials: int = 0
     nearest: int = 2**32 - 1
     farthest: int = 0
-    partials: int = 0
     overflowed: int = 0
+    unused: int = 0
 
 
 class Lists:
     def __init__(self, gpu: Gpu, store: Store, **defines: int) -> None:
-        """`defines` has the side of a BIN in pixels, and its SLICES of depth."""
-        self.defines = defines | {"WINDOW": WINDOW}
+        """`defines` has the side of a BIN in pixels, its SLICE_BITS, and the pairs in a SEGMENT."""
+        self.defines = defines
         self._gpu, self._store = gpu, store
         self._buffers: dict[int, moderngl.Buffer] = {}
         self._counts = gpu.host_buffer(4 * len(Counts._fields))
         self._stamp = 0
-        self._setting: tuple[object, ...] = ()
         self._is_building = False
 
     def set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
         """All that stays the same while things only move."""
-        if self._setting == (setting := (lens, draw_list.version, quality)):
-            return
-        gpu, side, self._setting = self._gpu, self.defines["BIN"], ()
+        gpu, side = self._gpu, self.defines["BIN"]
         self.bin_counts = -(-lens.size[0] // side), -(-lens.size[1] // side)
         self.uniforms = lens_uniforms(lens, quality) | {"bin_counts": self.bin_counts}
         self._chunk_total, bin_total = len(draw_list.chunks), prod(self.bin_counts)
-        self.reserve(0, ENTRIES + 128 * len(draw_list.entries))
-        self.reserve(CHUNKS, 8 * self._chunk_total)
-        self.reserve(CELLS, 8 * bin_total * self.defines["SLICES"], cleared=True)
-        self.reserve(BINS, 32 * bin_total, cleared=True)
+        self.reserve(FRAME, ENTRIES + 128 * len(draw_list.entries))
+        self.reserve(CHUNKS, 16 * self._chunk_total)
+        self.reserve(CELLS, 8 * bin_total << self.defines["SLICE_BITS"], cleared=True)
+        self.reserve(BINS, 20 * bin_total, cleared=True)
 
         seeing = self.defines | {"ORTHOGRAPHIC": lens.orthographic}
         self._cull = gpu.kernel(KERNELS / "cull.comp", **seeing)
@@ -79,16 +76,17 @@ class Lists:
         self._allot, self._scatter, self._sort, self._merge = (
             gpu.kernel(KERNELS / f"{name}.comp", **self.defines) for name in ("allot", "scatter", "sort", "merge")
         )
-        for kernel in self._cull, self._project, self._allot:
+        for kernel in self._cull, self._project, self._allot, self._sort, self._merge:
             kernel.set(**self.uniforms, chunk_total=self._chunk_total)
-        groups = [*[GROUPS_ACROSS, 0, 1, 0] * 4, GROUPS_ACROSS, -(-bin_total // GROUPS_ACROSS), 1, 0]
-        self._fresh_counts = np.array([*Counts(), *groups], np.uint32)
-        self._setting = setting
+        groups = (0, 1), (-(-bin_total // GROUPS_ACROSS), 1), (0, 2 * self.defines["SEGMENT"] // 256)
+        words = [*Counts(), *(word for y, z in groups for word in (GROUPS_ACROSS, y, z, 0)), *[0] * QUEUES]
+        self._fresh_counts = np.array(words[2:], np.uint32).tobytes()
 
     def make_room(self, chunks: int, pairs: int) -> None:
         self.reserve(CACHE, 32 * CHUNK * chunks)
         self.reserve(ORDER, 8 * pairs)
-        self.reserve(PAIRS, 12 * pairs)
+        self.reserve(PAIRS, 8 * pairs)
+        self.reserve(JOBS, 16 * ((QUEUES - 1) * prod(self.bin_counts) + pairs // self.defines["SEGMENT"] + 1))
 
     def reserve(self, binding: int, size: int, cleared: bool = False) -> None:
         """A buffer only grows, and loses what it held when it does."""
@@ -106,27 +104,26 @@ class Lists:
     def buffer(self, binding: int) -> moderngl.Buffer:
         return self._buffers[binding]
 
-    def build(self, draw_list: DrawList, entries: Array, cut: Cut) -> None:
-        gpu, frame, lap = self._gpu, self._buffers[0], self._gpu.stopwatch.lap
+    def build(self, draw_list: DrawList, entries: bytes, cut: Cut) -> None:
+        gpu, frame, lap = self._gpu, self._buffers[FRAME], self._gpu.stopwatch.lap
         if self._is_building:  # the last was interrupted, and may have left counts behind
             self._buffers[CELLS].write(bytes(self.size_of(CELLS)))
         self._is_building = True
         self._stamp += cut != Cut.UNFINISHED_ONLY
-        self._fresh_counts[:2] = self._stamp % 2**32, cut
-        frame.write(self._fresh_counts.tobytes() + entries.tobytes())
+        frame.write(struct.pack("II", self._stamp % 2**32, cut) + self._fresh_counts + entries)
         self.bind()
         self._cull.set(chunks=draw_list.chunk_table, bounds=draw_list.bounds_table)
         self._cull.run(-(-self._chunk_total // CULLED_TOGETHER))
         lap("cull")
         self._project.set(chunks=draw_list.chunk_table, pool=self._store.texture)
-        self._project.run_indirect(frame, PROJECT_GROUPS)
+        self._project.run_indirect(frame, CHUNK_GROUPS)
         lap("project")
         gpu.flush()  # the GPU starts while the rest is issued
         self._allot.run(*self.bin_counts)
         self._is_building = False
-        self._scatter.run_indirect(frame, SCATTER_GROUPS)
+        self._scatter.run_indirect(frame, CHUNK_GROUPS)
         lap("bin")
-        self._sort.run_indirect(frame, SORT_GROUPS)
+        self._sort.run_indirect(frame, JOB_GROUPS)
         self._merge.run_indirect(frame, MERGE_GROUPS)
         lap("sort")
         gpu.flush()
@@ -134,7 +131,7 @@ class Lists:
     def use_again(self) -> None:
         """For another drawing from the lists as they are."""
         self._stamp += 1
-        self._buffers[0].write(np.array([self._stamp % 2**32, 0, 0], np.uint32))
+        self._buffers[FRAME].write(struct.pack("III", self._stamp % 2**32, 0, 0))
         self.bind()
 
     def bind(self) -> None:
@@ -143,5 +140,5 @@ class Lists:
 
     def read_counts(self) -> Counts:
         """Waits for the GPU. Through a copy, as a driver may move a buffer that is read to the host for good."""
-        self._gpu.gl.copy_buffer(self._counts, self._buffers[0], self._counts.size)
+        self._gpu.gl.copy_buffer(self._counts, self._buffers[FRAME], self._counts.size)
         return Counts(*memoryview(self._counts.read()).cast("I"))

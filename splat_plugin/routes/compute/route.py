@@ -1,6 +1,6 @@
 """What the two compute routes share."""
 
-from engine import Gpu, GraphicsError, View
+from engine import Gpu, GraphicsError, Lens, View
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import Precision
 from splat_plugin.quality import Quality
@@ -10,6 +10,8 @@ from splat_plugin.store import Store
 
 
 class ComputeRoute(Route):
+    _setting: tuple[Lens, DrawList, Quality] | None
+
     def __init__(self, **defines: int) -> None:
         self._defines = defines
         self.rest()
@@ -21,13 +23,22 @@ class ComputeRoute(Route):
         self._lists = Lists(gpu, self.store, **self._defines)
 
     def prepare(self, view: View, draw_list: DrawList, quality: Quality) -> bool:
-        self._lists.set_up(view.lens, draw_list, quality)
-        self._draw_list: DrawList | None = draw_list
-        self._entries = draw_list.entries_for(view)
-        self._wanted = view.lens, draw_list.version, quality, self._entries.tobytes()
+        if self._setting != (setting := (view.lens, draw_list, quality)):
+            self.rest()
+            self._set_up(*setting)
+            self._setting = setting
+        self._entries = draw_list.entries_for(view).tobytes()
         return True
 
     def rest(self) -> None:
-        self._draw_list = None
-        self._built: tuple[object, ...] = ()
-        """What the lists hold. While that is what is wanted, nothing is projected or sorted."""
+        self._setting = None
+        self._built_for = b""
+        """The entries that the lists hold. While those stay the same, nothing is projected or sorted."""
+
+    def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
+        self._lists.set_up(lens, draw_list, quality)
+
+    @property
+    def _draw_list(self) -> DrawList:
+        assert self._setting
+        return self._setting[1]

@@ -1,59 +1,41 @@
 """The tiles route: compute sorts the splats into a list for each bin of the picture, and blends those."""
 
-import numpy as np
+from operator import lt, sub
 
-from engine import Gpu, Span, View
+from engine import Lens, Span, View
 from splat_plugin.draw_list import DrawList
-from splat_plugin.packing import Precision
 from splat_plugin.quality import EXACT, Quality
-from splat_plugin.routes.compute.lists import BLEND_GROUPS, KERNELS, OWN, Counts, Cut
+from splat_plugin.routes.compute.lists import FRAME, JOB_GROUPS, KERNELS, OWN, Counts, Cut
 from splat_plugin.routes.compute.route import ComputeRoute
 
 BLEND = KERNELS / "blend.comp"
 BIN = 32
-LAYOUT = {
-    "BIN": BIN,
-    "SEGMENTED": True,
-    "SLICES": 256,
-    "BLENDERS": 256,
-    "FIRST_SEGMENT": 1536,
-    "LATER_SEGMENT": 512,
-    "BLOCK_X": 8,
-    "BLOCK_Y": 8,
-}
-PARTIAL_BYTES = 20 * BIN * BIN + 16  # as in segments.glsl
-SPARE_ROOM = 1.2
+LAYOUT = {"BIN": BIN, "SLICE_BITS": 8, "SEGMENT": 1024, "BLENDERS": 256, "BLOCK_X": 8, "BLOCK_Y": 8, "LATER_AT": 4}
+SPARE_ROOM = 1.15
 LEAST_ROOM = 64, 1 << 16, 16  # chunks, pairs and partial sums
 MOST_STEP = 0.1  # metres; after a longer one, what was hidden says little
 
 
 class TilesRoute(ComputeRoute):
     name = "tiles"
-    _drawn: tuple[object, ...]
+    _last_view: list[float]
 
     def __init__(self) -> None:
         super().__init__(**LAYOUT)
-        self._room = 0, 0, 0
-
-    def attach(self, gpu: Gpu, precision: Precision) -> None:
-        super().attach(gpu, precision)
-        self._make_room(*LEAST_ROOM)
+        self._room = LEAST_ROOM
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
-        lists, draw_list = self._lists, self._draw_list
-        assert draw_list
-        built, self._built = self._built, ()
-        if built == self._wanted:
-            lists.use_again()
+        built_for, self._built_for = self._built_for, b""
+        if built_for == self._entries:
+            self._lists.use_again()
         else:
-            is_steady = self._drawn[:-1] == self._wanted[:-1] and self._has_barely_moved(view) and not span.limits
-            lists.build(draw_list, self._entries, Cut.AS_PREDICTED if is_steady else Cut.NONE)
-        self._counts, self._passes = self._blend(view, span, quality), 1
+            is_steady = self._has_barely_moved(view) and not span.limits
+            self._lists.build(self._draw_list, self._entries, Cut.AS_PREDICTED if is_steady else Cut.NONE)
+        self._counts, self._passes = self._blend(span, quality), 1
         if self._counts.unfinished:
-            self._finish(view, span, quality, draw_list)
+            self._finish(span, quality)
         else:
-            self._built = self._wanted
-        self._drawn, self._drawn_entries = self._wanted, self._entries
+            self._built_for = self._entries
 
     def counts(self) -> dict[str, int]:
         counts = {"splats in view": self._counts.visible, "splats in bins": self._counts.pairs}
@@ -61,25 +43,33 @@ class TilesRoute(ComputeRoute):
 
     def rest(self) -> None:
         super().rest()
-        self._counts, self._passes = Counts(), 0
-        self._drawn = ()
+        self._counts, self._passes, self._last_view = Counts(), 0, []
 
-    def _finish(self, view: View, span: Span, quality: Quality, draw_list: DrawList) -> None:
+    def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
+        super()._set_up(lens, draw_list, quality)
+        self._lists.make_room(*self._room[:2])
+        turn = BIN / 2 / max(lens.focal)
+        self._most_change = [turn, turn, turn, MOST_STEP] * 3
+
+    def _finish(self, span: Span, quality: Quality) -> None:
         """Draw the bins whose lists were cut too short or did not fit. They have written nothing yet."""
         counts = self._counts
         while counts.unfinished:
             has_wrapped = counts.overflowed and counts.chunks <= self._room[0] and counts.staged <= self._room[1]
             self._make_room(counts.chunks, 2**32 if has_wrapped else counts.staged, counts.partials)
-            self._lists.build(draw_list, self._entries, Cut.UNFINISHED_ONLY)
-            counts = self._blend(view, span, quality)
+            self._lists.build(self._draw_list, self._entries, Cut.UNFINISHED_ONLY)
+            counts = self._blend(span, quality)
             self._counts, self._passes = max(self._counts, counts, key=lambda one: one.pairs), self._passes + 1
 
-    def _blend(self, view: View, span: Span, quality: Quality) -> Counts:
-        lists = self._lists
-        kernel = view.gpu.kernel(BLEND, EXACT=quality is EXACT, **lists.defines, **span.kernel_defines)
+    def _blend(self, span: Span, quality: Quality) -> Counts:
+        lists, gpu = self._lists, span.target.gpu
+        lists.reserve(OWN, self._room[2] * BIN * BIN * (12 if span.target.with_depth else 8))
+        lists.buffer(OWN).bind_to_storage_buffer(OWN)
+        falloff = {"EXACT": quality is EXACT, "OVER_OPAQUE": self._draw_list.is_over_opaque}
+        kernel = gpu.kernel(BLEND, **falloff, **lists.defines, **span.kernel_defines)
         kernel.set(saturated=quality.saturated, **lists.uniforms, **span.begin_kernel())
-        kernel.run_indirect(lists.buffer(0), BLEND_GROUPS)
-        view.gpu.stopwatch.lap("blend")
+        kernel.run_indirect(lists.buffer(FRAME), JOB_GROUPS)
+        gpu.stopwatch.lap("blend")
         return lists.read_counts()
 
     def _make_room(self, *needs: int) -> None:
@@ -87,11 +77,10 @@ class TilesRoute(ComputeRoute):
             room if need <= room else int(need * SPARE_ROOM) for need, room in zip(needs, self._room, strict=True)
         )
         self._lists.make_room(chunks, pairs)
-        self._lists.reserve(OWN, partials * PARTIAL_BYTES)
         self._room = chunks, pairs, partials
 
     def _has_barely_moved(self, view: View) -> bool:
         """Whether the last picture's hidden depths are worth trying. A wrong guess costs only time."""
-        now, before = self._entries, self._drawn_entries
-        turn = BIN / 2 / view.lens.focal[1]
-        return not np.count_nonzero(np.abs(now[:, :3] - before[:, :3]) > (turn, turn, turn, MOST_STEP))
+        to_world = view.view_to_world.ravel().tolist()
+        before, self._last_view = self._last_view, to_world
+        return bool(before) and all(map(lt, map(abs, map(sub, to_world, before)), self._most_change))

@@ -1,53 +1,47 @@
-// Turns one bin's counts into places for its pairs, and lists the segments that blending will need.
-#include "lists.glsl"
+// Turns one bin's counts into places for its pairs, and queues the jobs for its list.
+#define CELL_WORD uvec4
+#define SUM_SIDE 8u
+#include "jobs.glsl"
 #include "sum.glsl"
-#ifdef SEGMENTED
-#include "segments.glsl"
-#endif
 
-layout(local_size_x = 256) in;
+layout(local_size_x = 64) in;
 
-const uint RUN = SLICES / 256;
-shared uint first;
+const uint FOURS = SLICES / 4u, RUN = FOURS / 64u;
+shared uint first, first_later;
 
-void size_next_dispatches() {
-    scatter_groups.y = sort_groups.y = divided_up(staged_count, WINDOW * GROUPS_ACROSS);
-    merge_groups.y = divided_up(staged_count, 256u * GROUPS_ACROSS);
+void queue_first_job(uint bin, uint count, uint later) {
+    uint queue = queue_for(count);
+    jobs[start_of(queue) + atomicAdd(queue_lengths[queue], 1u)] = uvec4(bin, 0u, first, count);
+    if (later == 0u) return;
+    bins[bin].partials = atomicAdd(partial_count, later + 1u);
+    first_later = atomicAdd(queue_lengths[LATER_QUEUE], later);
+    atomicMax(job_groups.y, divided_up(bin_counts.x * bin_counts.y + first_later + later, GROUPS_ACROSS));
+    atomicMax(merge_groups.y, divided_up(first_later + later, GROUPS_ACROSS));
 }
-
-#ifdef SEGMENTED
-// False if there is no room for their sums.
-bool add_segments(uint bin, uint count) {
-    uint later = later_segments(count);
-    if (later == 0u) return true;
-    uint first_partial = bins[bin].partials = atomicAdd(partial_count, later + 1u);
-    if (first_partial + later >= partials.length()) return false;
-    uint first_job = atomicAdd(segment_count, later);
-    for (uint job = 0u; job < later; job++) partials[first_job + job].job.xy = uvec2(bin, job + 1u);
-    atomicMax(blend_groups.y, divided_up(bin_counts.x * bin_counts.y + first_job + later, GROUPS_ACROSS));
-    return true;
-}
-#else
-bool add_segments(uint bin, uint count) { return true; }
-#endif
 
 void main() {
-    uint bin = gl_WorkGroupID.y * bin_counts.x + gl_WorkGroupID.x, own = bin * SLICES + THREAD * RUN;
-    uint count = 0u, total;
-    for (uint cell = own; cell < own + RUN; cell++) count += cells[cell].count;
-    uint before = sum_before(count, total);
+    uint bin = gl_WorkGroupID.y * bin_counts.x + gl_WorkGroupID.x, own = 2u * FOURS * bin + THREAD * RUN;
+    bool fits = overflowed == 0u;
+    uvec4 counts = uvec4(0u);
+    for (uint k = 0u; k < RUN; k++) counts += cells[own + k];
+    uint total, at = sum_before(counts.x + counts.y + counts.z + counts.w, total);
+    if (!fits) total = 0u;
+    uint later = max(divided_up(total, SEGMENT), 1u) - 1u;
     if (THREAD == 0u) {
-        bins[bin].first = first = atomicAdd(pair_count, total);
-        bins[bin].count = overflowed == 0u && add_segments(bin, total) ? total : NONE;
-        bins[bin].limit = limit_of(bin);
+        first = atomicAdd(pair_count, total);
+        queue_first_job(bin, total, later);
+    } else if (THREAD == 32u) {
+        bins[bin].limit = limit_of(bin, cut);
         if (cut != UNFINISHED_ONLY) bins[bin].predicted = 0u;
-        if (bin == 0u && overflowed == 0u) size_next_dispatches();
     }
     barrier();
-    // Each cell's end starts at its beginning, and moves up as pairs are put in.
-    for (uint cell = own, at = first + before; cell < own + RUN; cell++) {
-        count = cells[cell].count;
-        cells[cell] = Cell(0u, at);
-        at += count;
+    for (uint job = THREAD; job < later; job += 64u)
+        jobs[start_of(LATER_QUEUE) + first_later + job] = uvec4(bin, job + 1u, first, total);
+    at += first;
+    for (uint k = 0u; k < RUN; k++) {
+        counts = cells[own + k];
+        cells[own + k] = uvec4(0u);
+        uvec4 ends = at + counts.x + uvec4(0u, counts.y, counts.y + counts.z, counts.y + counts.z + counts.w);
+        cells[own + k + FOURS] = ends, at = ends.w;
     }
 }

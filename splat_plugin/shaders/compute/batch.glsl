@@ -5,22 +5,42 @@
 uniform vec2 half_size;
 uniform float saturated;  // see quality.py
 
+const int PIXELS = BIN * BIN / BLENDERS;  // of one thread, in a row
 const uint BATCH = BLENDERS, WORDS = BATCH / 32u;
 const ivec2 BLOCK = ivec2(BLOCK_X, BLOCK_Y), BLOCKS = BIN / BLOCK;
 const uint BLOCK_COUNT = BLOCKS.x * BLOCKS.y, BLOCK_THREADS = BLENDERS / BLOCK_COUNT;
 
-// log2(alpha / MOST_OPAQUE) is peak - u² - v², where u and v are linear in the pixel.
+// Alphas are scaled down until FAINTEST is the least normal float, so that the hardware drops what is fainter.
+// Light is scaled up by as much.
+#ifdef EXACT
+const float ALPHA_SCALE = exp2(-126.0) / FAINTEST;
+#else
+const float ALPHA_SCALE = 1.0;
+#endif
+const float FULL_LIGHT = 1.0 / ALPHA_SCALE;
+
+// The logarithm of alpha is peak - u² - v², where u and v are linear in the pixel.
 shared vec4 shapes[BATCH];  // u by x, by y, and at the corner; v by y
 shared vec4 looks[BATCH];   // v at the corner, peak, red and green
-shared vec2 extras[BATCH];  // blue and depth
+shared vec4 extras[BATCH];  // blue and depth
 shared uint masks[BATCH];   // the blocks that each splat touches
 shared uint hits[WORDS][BLOCK_COUNT];  // the same bits by block, with the nearest splat highest
 shared uint open_until;     // the last entry that any thread has needed so far, or more if it goes on
 
-ivec2 own_pixel;  // the first of this thread's, within the bin
 vec4 sums[PIXELS];  // colour, and the light that still gets through
 float depths[PIXELS];
 vec2 ranges[PIXELS];
+
+#ifdef MESHES
+#define is_beyond(depth, k) (depth > ranges[k].y)
+#else
+#define is_beyond(depth, k) false
+#endif
+#ifdef LIMITS
+#define is_before_span(depth, k) (depth <= ranges[k].x)
+#else
+#define is_before_span(depth, k) false
+#endif
 
 uint blocks_of(Footprint print) {
     uint mask = 0u;
@@ -36,11 +56,13 @@ uint load(uint slot, vec2 corner) {
     Projected splat = read_projected(cache[slot].place, cache[slot].look);
     Footprint print = footprint_of(splat, corner);
     vec2 center = print.center - 0.5, scale = sqrt(0.5 / log(2.0)) / vec2(print.width, print.height);
-    vec3 color = splat.color * MOST_OPAQUE;
+#ifndef OVER_OPAQUE
+    splat.opacity = min(splat.opacity, MOST_OPAQUE);  // for each pixel, it would differ by a thousandth at most
+#endif
     uint at = THREAD ^ 31u;
     shapes[at] = vec4(scale.x * vec3(1.0, -print.slant, print.slant * center.y - center.x), scale.y);
-    looks[at] = vec4(-scale.y * center.y, log2(splat.opacity / MOST_OPAQUE), color.rg);
-    extras[at] = vec2(color.b, splat.depth);
+    looks[at] = vec4(-scale.y * center.y, log2(splat.opacity) + log2(ALPHA_SCALE), splat.color.rg);
+    extras[at].xy = vec2(splat.color.b, splat.depth);
     return blocks_of(print);
 }
 
@@ -53,18 +75,17 @@ void sort_masks_by_block() {
 
 void blend(uint at, vec2 pixel) {
     vec4 shape = shapes[at], look = looks[at];
-    vec2 extra = extras[at];
+    vec2 extra = extras[at].xy;
     float u = shape.x * pixel.x + (shape.y * pixel.y + shape.z), v = shape.w * pixel.y + look.x;
     float row_peak = look.y - v * v;
     for (int k = 0; k < PIXELS; k++, u += shape.x) {
-        float power = row_peak - u * u, weight = clamp(exp2(power), 0.0, 1.0) * sums[k].a;
-#ifdef EXACT
-        if (power < log2(FAINTEST / MOST_OPAQUE)) weight = 0.0;
+        float alpha = exp2(row_peak - u * u);
+#ifdef OVER_OPAQUE
+        alpha = min(alpha, MOST_OPAQUE * ALPHA_SCALE);
 #endif
-#if defined(MESHES) || defined(LIMITS)
-        if (extra.y <= ranges[k].x || extra.y > ranges[k].y) weight = 0.0;
-#endif
-        sums[k] += weight * vec4(look.zw, extra.x, -MOST_OPAQUE);
+        float weight = alpha * sums[k].a;
+        if (is_before_span(extra.y, k) || is_beyond(extra.y, k)) weight = 0.0;
+        sums[k] += weight * vec4(look.zw, extra.x, -FULL_LIGHT);
 #ifdef DEPTH
         depths[k] += weight * extra.y;
 #endif
@@ -74,13 +95,13 @@ void blend(uint at, vec2 pixel) {
 // Whether nothing beyond that depth can show in this thread's pixels.
 bool is_closed(float depth) {
     float light = 0.0;
-    for (int k = 0; k < PIXELS; k++) light = max(light, depth > ranges[k].y ? 0.0 : sums[k].a);
-    return light < saturated;
+    for (int k = 0; k < PIXELS; k++) light = max(light, is_beyond(depth, k) ? 0.0 : sums[k].a);
+    return light < saturated * FULL_LIGHT;
 }
 
 // How many entries it took to close all pixels, or NONE. A thread stops only after a whole word, so that
 // its sums never depend on where a list was cut.
-uint blend_entries(uint first, uint count, vec2 corner, bool is_open) {
+uint blend_entries(uint first, uint count, vec2 corner, vec2 pixel, bool is_open) {
     uint block = THREAD / BLOCK_THREADS;
     for (uint done = 0u; done < count; done += BATCH) {
         masks[THREAD] = done + THREAD < count ? load(order[first + done + THREAD], corner) : 0u;
@@ -93,7 +114,7 @@ uint blend_entries(uint first, uint count, vec2 corner, bool is_open) {
             for (uint bits = hits[word][block]; bits != 0u;) {
                 uint highest = findMSB(bits);
                 bits ^= 1u << highest;
-                blend(32u * word + highest, vec2(own_pixel));
+                blend(32u * word + highest, pixel);
             }
             is_open = !is_closed(extras[32u * word].y) || done + 32u * word + 32u > count;
         }

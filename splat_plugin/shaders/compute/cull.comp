@@ -14,12 +14,12 @@ const float DILATION_PIXELS = 4.0;
 
 shared uint kept, first_place, group_nearest, group_farthest;
 
-bool is_hidden(ivec4 box, uint depth) {
+bool is_hidden(ivec4 box, uint depth, uint cut) {
     ivec2 size = box.zw - box.xy + 1;
     if (cut == UNCUT || size.x * size.y > MOST_BINS) return false;
     uint limit = 0u;
     for (int y = box.y; y <= box.w && limit < depth; y++)
-        for (int x = box.x; x <= box.z; x++) limit = max(limit, limit_of(y * bin_counts.x + x));
+        for (int x = box.x; x <= box.z; x++) limit = max(limit, limit_of(y * bin_counts.x + x, cut));
     return limit < depth;
 }
 
@@ -43,7 +43,7 @@ bool may_show(uint chunk, out uvec2 depth_bits) {
     high = max(on_screen(high, depths.x), on_screen(high, depths.y)) + DILATION_PIXELS;
     if (any(greaterThan(low, half_size)) || any(lessThan(high, -half_size))) return false;
     depth_bits = floatBitsToUint(depths);
-    return !is_hidden(bins_of(low, high, half_size), depth_bits.x);
+    return !is_hidden(bins_of(low, high, half_size), depth_bits.x, cut);
 }
 
 void main() {
@@ -59,7 +59,7 @@ void main() {
     barrier();
     if (THREAD == 0u && kept > 0u) {
         first_place = atomicAdd(chunk_count, kept);
-        atomicMax(project_groups.y, divided_up(first_place + kept, GROUPS_ACROSS));
+        atomicMax(chunk_groups.y, divided_up(first_place + kept, GROUPS_ACROSS));
         atomicMin(nearest, group_nearest);
         atomicMax(farthest, group_farthest);
     }

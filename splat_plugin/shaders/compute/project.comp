@@ -1,64 +1,100 @@
-// Projects a chunk into the cache, and counts its splats into the cells that they touch.
-#include "lists.glsl"
+// Projects a chunk into the cache, and stages a pair for each cell that a splat's box touches.
+#define STAGING
+#define SUM_SIDE 16u
+#include "slices.glsl"
 #include "sum.glsl"
-#include "footprint.glsl"
 #include "../projection.glsl"
 
 layout(local_size_x = 256) in;
 
-shared Footprint prints[256];
-shared uvec2 boxes[256];  // the first bin's x and y and the number across, in 10 bits each; the depth
+const uint EACH = 4u;  // pairs of one thread in one round
+
+shared uvec4 boxes[256];  // the first bin, how many across, the depth, and the same sliced
 shared uint firsts[256], first_staged, group_visible;
 shared bool shows[256];
 
-// One splat may touch one bin and the next a thousand, so the threads share them out evenly.
-void stage(uint candidate, uint first_id) {
-    uint owner = 0u;
-    for (uint step = 128u; step > 0u; step >>= 1) owner += firsts[owner + step] <= candidate ? step : 0u;
-    uint box = boxes[owner].x, depth = boxes[owner].y, across = (box >> 20) + 1u, index = candidate - firsts[owner];
-    uint row = uint((float(index) + 0.5) / float(across));
-    uvec2 at = uvec2(box & 1023u, box >> 10 & 1023u) + uvec2(index - row * across, row);
-    uint bin = at.y * bin_counts.x + at.x, cell = NONE;
+// A chunk's pairs fall in few cells. Counting them here first leaves a tenth of the atomics in memory.
+const uint TALLIES = 512u;
+shared uint tallied_cells[TALLIES], tallies[TALLIES];
 
-    vec2 low = vec2(at * BIN) + 0.5, high = low + (BIN - 1);
-    vec2 stretch = stretch_of(prints[owner], low.y, high.y);
-    if (stretch.x <= high.x && stretch.y >= low.x && depth <= limit_of(bin)) {
-        cell = bin * SLICES + uint(slice_at(depth));
-        atomicAdd(cells[cell].count, 1u);
-        shows[owner] = true;
+// One splat may touch one bin and the next a thousand, so the threads share the pairs out evenly.
+uint owner_of(uint pair) {
+    uint owner = 0u;
+    for (int bit = 7; bit >= 0; bit--)
+        if (firsts[owner + (1u << bit)] <= pair) owner += 1u << bit;
+    return owner;
+}
+
+uint cell_for(uint pair, uint owner, uint cut) {
+    uvec4 box = boxes[owner];
+    uint index = pair - firsts[owner], row = uint((float(index) + 0.5) / float(box.y));
+    uint bin = box.x + index + row * (bin_counts.x - box.y);
+    return box.z <= limit_of(bin, cut) ? cell_of(bin, box.w) : NONE;
+}
+
+uint tally_for(uint cell) { return cell * 0x9E3779B1u >> 23; }
+
+void stage(uint first, uint total, uint cut) {
+    uvec2 own[EACH];
+    bool is_tallied[EACH];
+    for (uint k = 0u; k < EACH; k++) {
+        uint pair = first + 256u * k + THREAD;
+        own[k] = uvec2(NONE, 0u), is_tallied[k] = false;
+        if (pair >= total) continue;
+        uint owner = owner_of(pair), cell = cell_for(pair, owner, cut), tally = tally_for(cell);
+        if (cell == NONE) continue;
+        uint holder = atomicCompSwap(tallied_cells[tally], NONE, cell);
+        is_tallied[k] = holder == NONE || holder == cell;
+        uint turn = is_tallied[k] ? atomicAdd(tallies[tally], 1u) : atomicAdd(cells[cell], 1u);
+        own[k] = uvec2(cell, turn << 8 | owner), shows[owner] = true;
     }
-    order[2u * (first_staged + candidate)] = cell;
-    order[2u * (first_staged + candidate) + 1u] = first_id + owner;
+    barrier();
+    for (uint tally = THREAD; tally < TALLIES; tally += 256u)
+        if (tallied_cells[tally] != NONE) tallies[tally] = atomicAdd(cells[tallied_cells[tally]], tallies[tally]);
+    barrier();
+    for (uint k = 0u; k < EACH; k++) {
+        uint pair = first + 256u * k + THREAD;
+        if (is_tallied[k]) own[k].y += tallies[tally_for(own[k].x)] << 8;
+        if (pair < total && first_staged != NONE) staged[first_staged + pair] = own[k];
+    }
+}
+
+uint reserve_staged(uint total) {
+    uint first = atomicAdd(staged_count, total), room = staged.length();
+    if (GROUP < cache.length() / 256 && first <= room && total <= room - first) return first;
+    overflowed = 1u;
+    return NONE;
 }
 
 void main() {
     if (GROUP >= chunk_count) return;
-    uint first_id = chunk_lists[GROUP].survivor << 8;
-    Splat splat = fetch_splat(first_id + THREAD);
+    Splat splat = fetch_splat(chunk_lists[GROUP].survivor << 8 | THREAD);
+    Slicing slicing = frame_slicing();
+    uint depths_taken = cut;
     Projected projected = project(splat);
 
     vec2 extent = extent_of(projected);
     ivec4 box = bins_of(projected.center - extent, projected.center + extent, half_size);
     ivec2 size = box.zw - box.xy + 1;
-    prints[THREAD] = footprint_of(projected, -half_size);
-    boxes[THREAD] = uvec2(box.x | box.y << 10 | size.x - 1 << 20, floatBitsToUint(projected.depth));
+    uint depth = floatBitsToUint(projected.depth), total;
+    boxes[THREAD] = uvec4(box.y * bin_counts.x + box.x, size.x, depth, sliced(slicing, depth));
     shows[THREAD] = false;
-    uint total;
     firsts[THREAD] = sum_before(projected.reach > 0.0 ? size.x * size.y : 0, total);
+    if (THREAD == 0u) chunk_lists[GROUP].staged.y = total, group_visible = 0u;
     if (total == 0u) return;
-    if (THREAD == 0u) first_staged = atomicAdd(staged_count, total), group_visible = 0u;
-    barrier();
-    uint room = pairs.length();
-    if (GROUP >= cache.length() / 256 || first_staged > room || total > room - first_staged) {
-        overflowed = 1u;
-        return;
-    }
+    Cached cached;
+    write_projected(projected, cached.place, cached.look);
 
-    for (uint candidate = THREAD; candidate < total; candidate += 256u) stage(candidate, first_id);
-    barrier();
-    if (shows[THREAD]) {
-        projected.color = color_of(splat);
-        write_projected(projected, cache[GROUP << 8 | THREAD].place, cache[GROUP << 8 | THREAD].look);
+    for (uint first = 0u; first < total; first += 256u * EACH) {
+        if (first > 0u) barrier();
+        for (uint tally = THREAD; tally < TALLIES; tally += 256u) tallied_cells[tally] = NONE, tallies[tally] = 0u;
+        barrier();
+        if (first == 0u && THREAD == 255u) chunk_lists[GROUP].staged.x = first_staged = reserve_staged(total);
+        stage(first, total, depths_taken);
+    }
+    if (shows[THREAD] && first_staged != NONE) {
+        cached.look.zw = packed_look(color_of(splat), projected.opacity);
+        cache[GROUP << 8 | THREAD] = cached;
         atomicAdd(group_visible, 1u);
     }
     barrier();

@@ -1,23 +1,26 @@
-// Puts each pair into its cell, in any order. This is the sort's radix pass.
-#include "lists.glsl"
+// Puts a chunk's pairs into their cells. This is the sort's radix pass.
+#define STAGING
+#include "slices.glsl"
 
 layout(local_size_x = 256) in;
 
-const uint EACH = WINDOW / 256;
+const uint EACH = 4u;
 
 void main() {
-    // Stage by stage, so that a thread waits for all its pairs at once.
-    Pair own[EACH];
-    uint places[EACH];
-    for (uint k = 0u; k < EACH; k++) {
-        uint at = GROUP * WINDOW + k * 256u + THREAD;
-        own[k] = at < staged_count ? Pair(0u, order[2u * at + 1u], order[2u * at]) : Pair(0u, 0u, NONE);
+    if (GROUP >= chunk_count || overflowed != 0u) return;
+    uint first_id = chunk_lists[GROUP].survivor << 8;
+    uvec2 range = chunk_lists[GROUP].staged;
+    for (uint first = THREAD; first < range.y; first += 256u * EACH) {
+        // Step by step, so that a thread waits for all its pairs at once.
+        uvec2 own[EACH];
+        uint places[EACH], depths[EACH];
+        for (uint k = 0u; k < EACH; k++) own[k] = staged[range.x + min(first + 256u * k, range.y - 1u)];
+        for (uint k = 0u; k < EACH; k++) {
+            uint cell = own[k].x == NONE ? 0u : own[k].x;
+            places[k] = cells[cell + SLICES] - 1u - (own[k].y >> 8);
+            depths[k] = cache[GROUP << 8 | own[k].y & 255u].place.z;
+        }
+        for (uint k = 0u; k < EACH; k++)
+            if (own[k].x != NONE && first + 256u * k < range.y) pairs[places[k]] = uvec2(depths[k], first_id | own[k].y & 255u);
     }
-    for (uint k = 0u; k < EACH; k++) {
-        if (own[k].cell == NONE) continue;
-        places[k] = atomicAdd(cells[own[k].cell].end, 1u);
-        own[k].depth = cache[slot_of(own[k].id)].place.z;
-    }
-    for (uint k = 0u; k < EACH; k++)
-        if (own[k].cell != NONE) pairs[places[k]] = own[k];
 }

@@ -5,7 +5,7 @@
 layout(local_size_x = 256) in;
 layout(rgba32ui, binding = 0) uniform writeonly uimage2D places;
 layout(rgba32ui, binding = 1) uniform writeonly uimage2D looks;
-layout(std430, binding = 7) buffer Command { uint index_count; };
+layout(std430, binding = 8) buffer Command { uint index_count; };
 
 uniform uint slab, slabs;
 

@@ -1,0 +1,32 @@
+// A job is a segment of a bin's list. Jobs wait in queues, the longest first, so that none holds up the end.
+#include "lists.glsl"
+
+struct Job { uint bin, segment, first, count; };  // the last two are of the whole list
+layout(std430, binding = 7) restrict buffer Jobs { uvec4 jobs[]; };
+
+// Segments after the first start late, as by then the first has often made them needless.
+const uint QUEUES = 8u, LATER_QUEUE = LATER_AT;
+
+uint queue_for(uint count) {
+    uint queue = (SEGMENT - min(count, SEGMENT)) * (QUEUES - 1u) / (SEGMENT + 1u);
+    return queue + uint(queue >= LATER_QUEUE);
+}
+
+// Only the later queue can be longer than there are bins, so it lies last.
+uint start_of(uint queue) { return (queue + QUEUES - 1u - LATER_QUEUE) % QUEUES * bin_counts.x * bin_counts.y; }
+
+Job job_at(uint at) {
+    uvec4 job = jobs[at];
+    return Job(job.x, job.y, job.z, job.w);
+}
+
+bool find_job(uint number, out Job job) {
+    uint at = NONE;
+    for (uint queue = 0u; queue < QUEUES; queue++) {
+        uint count = queue_lengths[queue];
+        if (number < count) at = start_of(queue) + number;
+        number -= count;
+    }
+    job = job_at(at == NONE ? 0u : at);
+    return at != NONE;
+}
