@@ -7,6 +7,7 @@ from typing import Any
 import moderngl
 
 COPY_READ_BUFFER, STREAM_READ, MAP_READ_BIT = 0x8F36, 0x88E1, 1
+MAPPED_FOR_GOOD, CLIENT_STORAGE_BIT = 0xC3, 0x200  # read, write, persistent and coherent
 TIMESTAMP, QUERY_RESULT = 0x8E28, 0x8866
 
 
@@ -20,6 +21,7 @@ class Calls:
         self.flush = call("glFlush")
         self.bind_buffer = call("glBindBuffer", c_uint, c_uint)
         self.buffer_data = call("glBufferData", c_uint, c_ssize_t, c_void_p, c_uint)
+        self.buffer_storage = call("glBufferStorage", c_uint, c_ssize_t, c_void_p, c_uint)  # only with compute
         self.map_buffer = call("glMapBufferRange", c_uint, c_ssize_t, c_ssize_t, c_uint, result=c_void_p)
         self.unmap_buffer = call("glUnmapBuffer", c_uint)
         self.make_queries = call("glGenQueries", c_int, c_void_p)

@@ -1,7 +1,7 @@
 """What every pass needs of the context: programs, memory that is accounted for, and a stopwatch."""
 
 from collections import Counter
-from ctypes import c_ubyte
+from ctypes import c_ubyte, c_uint
 from math import prod
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,7 +27,9 @@ class Gpu:
         self.gl = gl
         self.name = str(gl.info["GL_RENDERER"])
         self.is_software = "llvmpipe" in self.name
-        self.has_compute = gl.version_code >= 430
+        self.has_compute = gl.version_code >= 430 and "GL_ARB_buffer_storage" in gl.extensions
+        self.has_subgroups = "GL_KHR_shader_subgroup" in gl.extensions and "NVIDIA" in self.name
+        """Whether they are there, and are known to be 32 neighbouring threads."""
         self._calls = calls.Calls(gl)
         self.flush = self._calls.flush
         self.stopwatch = Stopwatch(self._calls, gl.finish if self.is_software else None)
@@ -73,6 +75,15 @@ class Gpu:
         self._calls.bind_buffer(calls.COPY_READ_BUFFER, buffer.glo)
         self._calls.buffer_data(calls.COPY_READ_BUFFER, size, None, calls.STREAM_READ)
         return buffer
+
+    def shared_word(self) -> tuple[moderngl.Buffer, Any]:
+        """A buffer of one uint, and the same as an array that the host can use whenever the GPU is idle."""
+        buffer = self.gl.buffer(reserve=4)
+        self._calls.bind_buffer(calls.COPY_READ_BUFFER, buffer.glo)
+        self._calls.buffer_storage(calls.COPY_READ_BUFFER, 4, None, calls.MAPPED_FOR_GOOD | calls.CLIENT_STORAGE_BIT)
+        return buffer, (c_uint * 1).from_address(
+            self._calls.map_buffer(calls.COPY_READ_BUFFER, 0, 4, calls.MAPPED_FOR_GOOD)
+        )
 
     def map(self, buffer: moderngl.Buffer) -> Array:
         """Wait for a host buffer's bytes. Any thread may read them, but only until `unmap`."""

@@ -1,4 +1,9 @@
-// What draw_list.py says of each entry, for one view. Kernels find it in a buffer.
+// What draw_list.py says of each chunk and entry. Kernels find the entries in a buffer.
+uniform usampler2D chunks;
+
+// A chunk's layer and row in the pool, its entry, and its kind.
+ivec4 chunk_record(uint chunk) { return ivec4(texelFetch(chunks, ivec2(chunk & 1023u, chunk >> 10), 0)); }
+
 #ifndef ENTRIES_IN_BUFFER
 uniform sampler2D entries;
 

@@ -9,7 +9,8 @@ layout(location = 1) out uvec4 look;
 
 void main() {
     int index = min(first + int(gl_FragCoord.y) * 256 + int(gl_FragCoord.x), last);
-    Splat splat = fetch_splat(texelFetch(order, ivec2(index & 4095, index >> 12), 0).r);
+    uint id = texelFetch(order, ivec2(index & 4095, index >> 12), 0).r;
+    Splat splat = fetch_splat(chunk_record(id >> 8), id & 255u);
     Projected projected = project(splat);
     projected.reach = reach_that_shows(projected);
     projected.color = color_of(splat);

@@ -13,7 +13,7 @@ struct Projected {
     float opacity;
 };
 
-uvec2 packed_look(vec3 color, float opacity) { return uvec2(to_halves(color.rg), to_halves(vec2(color.b, opacity))); }
+uvec2 packed_look(vec3 color, float alpha) { return uvec2(to_halves(color.rg), to_halves(vec2(color.b, alpha))); }
 
 void write_projected(Projected splat, out uvec4 place, out uvec4 look) {
     place = uvec4(floatBitsToUint(vec3(splat.center, splat.depth)), to_halves(vec2(splat.minor, splat.reach)));

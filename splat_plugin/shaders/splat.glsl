@@ -3,7 +3,6 @@
 #include "entries.glsl"
 
 uniform usampler2DArray pool;
-uniform usampler2D chunks;
 
 struct Splat {
     vec3 center, scale;
@@ -15,14 +14,13 @@ struct Splat {
     ivec3 address;
 };
 
-Splat fetch_splat(uint id) {
-    ivec4 chunk = ivec4(texelFetch(chunks, ivec2(id >> 8 & 1023u, id >> 18), 0));
+Splat fetch_splat(ivec4 chunk, uint lane) {
     Splat splat;
     splat.entry = chunk.z;
     splat.sh_degree = chunk.w >> 8 & 255;
     splat.sh_texels = (chunk.w & 255) - 2;
     splat.antialiased = chunk.w >> 16 != 0;
-    splat.address = ivec3(id & 255u, chunk.yx);
+    splat.address = ivec3(lane, chunk.yx);
 
     uvec4 first = texelFetch(pool, splat.address, 0), second = texelFetch(pool, splat.address + ivec3(0, 1, 0), 0);
     vec4 look = vec4(from_halves(first.w), from_halves(second.x));

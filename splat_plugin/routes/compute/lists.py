@@ -37,7 +37,6 @@ class Counts(NamedTuple):
 
     stamp: int = 0
     cut: int = 0
-    unfinished: int = 0
     visible: int = 0
     chunks: int = 0
     staged: int = 0
@@ -46,13 +45,12 @@ class Counts(NamedTuple):
     nearest: int = 2**32 - 1
     farthest: int = 0
     overflowed: int = 0
-    unused: int = 0
 
 
 class Lists:
     def __init__(self, gpu: Gpu, store: Store, **defines: int) -> None:
         """`defines` has the side of a BIN in pixels, its SLICE_BITS, and the pairs in a SEGMENT."""
-        self.defines = defines
+        self.defines = defines | {"SUBGROUPS": gpu.has_subgroups}
         self._gpu, self._store = gpu, store
         self._buffers: dict[int, moderngl.Buffer] = {}
         self._counts = gpu.host_buffer(4 * len(Counts._fields))
@@ -66,9 +64,9 @@ class Lists:
         self.uniforms = lens_uniforms(lens, quality) | {"bin_counts": self.bin_counts}
         self._chunk_total, bin_total = len(draw_list.chunks), prod(self.bin_counts)
         self.reserve(FRAME, ENTRIES + 128 * len(draw_list.entries))
-        self.reserve(CHUNKS, 16 * self._chunk_total)
+        self.reserve(CHUNKS, 32 * self._chunk_total)
         self.reserve(CELLS, 8 * bin_total << self.defines["SLICE_BITS"], cleared=True)
-        self.reserve(BINS, 20 * bin_total, cleared=True)
+        self.reserve(BINS, 24 * bin_total, cleared=True)
 
         seeing = self.defines | {"ORTHOGRAPHIC": lens.orthographic}
         self._cull = gpu.kernel(KERNELS / "cull.comp", **seeing)
@@ -78,8 +76,9 @@ class Lists:
         )
         for kernel in self._cull, self._project, self._allot, self._sort, self._merge:
             kernel.set(**self.uniforms, chunk_total=self._chunk_total)
-        groups = (0, 1), (-(-bin_total // GROUPS_ACROSS), 1), (0, 2 * self.defines["SEGMENT"] // 256)
-        words = [*Counts(), *(word for y, z in groups for word in (GROUPS_ACROSS, y, z, 0)), *[0] * QUEUES]
+        groups = [GROUPS_ACROSS, 0, 1, 0] * 3
+        groups[5] = -(-bin_total // GROUPS_ACROSS)  # each bin has a job
+        words = [*Counts(), 0, 0, *groups, *[0] * QUEUES]
         self._fresh_counts = np.array(words[2:], np.uint32).tobytes()
 
     def make_room(self, chunks: int, pairs: int) -> None:
@@ -115,7 +114,7 @@ class Lists:
         self._cull.set(chunks=draw_list.chunk_table, bounds=draw_list.bounds_table)
         self._cull.run(-(-self._chunk_total // CULLED_TOGETHER))
         lap("cull")
-        self._project.set(chunks=draw_list.chunk_table, pool=self._store.texture)
+        self._project.set(pool=self._store.texture)
         self._project.run_indirect(frame, CHUNK_GROUPS)
         lap("project")
         gpu.flush()  # the GPU starts while the rest is issued
@@ -131,12 +130,13 @@ class Lists:
     def use_again(self) -> None:
         """For another drawing from the lists as they are."""
         self._stamp += 1
-        self._buffers[FRAME].write(struct.pack("III", self._stamp % 2**32, 0, 0))
+        self._buffers[FRAME].write(struct.pack("I", self._stamp % 2**32))
         self.bind()
 
     def bind(self) -> None:
         for binding, buffer in self._buffers.items():
             buffer.bind_to_storage_buffer(binding)
+        self._buffers[FRAME].bind_to_uniform_block(0, size=ENTRIES)
 
     def read_counts(self) -> Counts:
         """Waits for the GPU. Through a copy, as a driver may move a buffer that is read to the host for good."""

@@ -2,15 +2,17 @@
 
 from operator import lt, sub
 
-from engine import Lens, Span, View
+from engine import Gpu, Lens, Span, View
 from splat_plugin.draw_list import DrawList
+from splat_plugin.packing import Precision
 from splat_plugin.quality import EXACT, Quality
 from splat_plugin.routes.compute.lists import FRAME, JOB_GROUPS, KERNELS, OWN, Counts, Cut
 from splat_plugin.routes.compute.route import ComputeRoute
 
 BLEND = KERNELS / "blend.comp"
+ALARM = OWN + 1
 BIN = 32
-LAYOUT = {"BIN": BIN, "SLICE_BITS": 8, "SEGMENT": 1024, "BLENDERS": 256, "BLOCK_X": 8, "BLOCK_Y": 8, "LATER_AT": 4}
+LAYOUT = {"BIN": BIN, "SLICE_BITS": 8, "SEGMENT": 1024, "BLENDERS": 256, "BLOCK_X": 8, "BLOCK_Y": 8, "LATER_AT": 2}
 SPARE_ROOM = 1.15
 LEAST_ROOM = 64, 1 << 16, 16  # chunks, pairs and partial sums
 MOST_STEP = 0.1  # metres; after a longer one, what was hidden says little
@@ -24,6 +26,10 @@ class TilesRoute(ComputeRoute):
         super().__init__(**LAYOUT)
         self._room = LEAST_ROOM
 
+    def attach(self, gpu: Gpu, precision: Precision) -> None:
+        super().attach(gpu, precision)
+        self._alarm, self._is_unfinished = gpu.shared_word()
+
     def draw(self, view: View, span: Span, quality: Quality) -> None:
         built_for, self._built_for = self._built_for, b""
         if built_for == self._entries:
@@ -31,19 +37,20 @@ class TilesRoute(ComputeRoute):
         else:
             is_steady = self._has_barely_moved(view) and not span.limits
             self._lists.build(self._draw_list, self._entries, Cut.AS_PREDICTED if is_steady else Cut.NONE)
-        self._counts, self._passes = self._blend(span, quality), 1
-        if self._counts.unfinished:
-            self._finish(span, quality)
-        else:
+        self._passes = 0
+        while not self._blend(span, quality):
+            self._prepare_the_rest()
+        if self._passes == 1:
             self._built_for = self._entries
 
     def counts(self) -> dict[str, int]:
-        counts = {"splats in view": self._counts.visible, "splats in bins": self._counts.pairs}
-        return counts | {"passes": self._passes}
+        counts = self._lists.read_counts() if self._passes else Counts()
+        most = max(counts, self._first_counts, key=lambda one: one.pairs) if self._passes > 1 else counts
+        return {"splats in view": most.visible, "splats in bins": most.pairs, "passes": self._passes}
 
     def rest(self) -> None:
         super().rest()
-        self._counts, self._passes, self._last_view = Counts(), 0, []
+        self._passes, self._last_view = 0, []
 
     def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
         super()._set_up(lens, draw_list, quality)
@@ -51,26 +58,29 @@ class TilesRoute(ComputeRoute):
         turn = BIN / 2 / max(lens.focal)
         self._most_change = [turn, turn, turn, MOST_STEP] * 3
 
-    def _finish(self, span: Span, quality: Quality) -> None:
-        """Draw the bins whose lists were cut too short or did not fit. They have written nothing yet."""
-        counts = self._counts
-        while counts.unfinished:
-            has_wrapped = counts.overflowed and counts.chunks <= self._room[0] and counts.staged <= self._room[1]
-            self._make_room(counts.chunks, 2**32 if has_wrapped else counts.staged, counts.partials)
-            self._lists.build(self._draw_list, self._entries, Cut.UNFINISHED_ONLY)
-            counts = self._blend(span, quality)
-            self._counts, self._passes = max(self._counts, counts, key=lambda one: one.pairs), self._passes + 1
-
-    def _blend(self, span: Span, quality: Quality) -> Counts:
+    def _blend(self, span: Span, quality: Quality) -> bool:
+        """False if any bin's list was cut too short, or did not fit. Such a bin has written nothing."""
         lists, gpu = self._lists, span.target.gpu
         lists.reserve(OWN, self._room[2] * BIN * BIN * (12 if span.target.with_depth else 8))
         lists.buffer(OWN).bind_to_storage_buffer(OWN)
+        self._alarm.bind_to_storage_buffer(ALARM)
         falloff = {"EXACT": quality is EXACT, "OVER_OPAQUE": self._draw_list.is_over_opaque}
         kernel = gpu.kernel(BLEND, **falloff, **lists.defines, **span.kernel_defines)
         kernel.set(saturated=quality.saturated, **lists.uniforms, **span.begin_kernel())
+        self._is_unfinished[0] = 0
         kernel.run_indirect(lists.buffer(FRAME), JOB_GROUPS)
         gpu.stopwatch.lap("blend")
-        return lists.read_counts()
+        gpu.gl.finish()
+        self._passes += 1
+        return not self._is_unfinished[0]
+
+    def _prepare_the_rest(self) -> None:
+        counts = self._lists.read_counts()
+        if self._passes == 1:
+            self._first_counts = counts
+        has_wrapped = counts.overflowed and counts.chunks <= self._room[0] and counts.staged <= self._room[1]
+        self._make_room(counts.chunks, 2**32 if has_wrapped else counts.staged, counts.partials)
+        self._lists.build(self._draw_list, self._entries, Cut.UNFINISHED_ONLY)
 
     def _make_room(self, *needs: int) -> None:
         chunks, pairs, partials = (

@@ -21,7 +21,7 @@ void queue_first_job(uint bin, uint count, uint later) {
 
 void main() {
     uint bin = gl_WorkGroupID.y * bin_counts.x + gl_WorkGroupID.x, own = 2u * FOURS * bin + THREAD * RUN;
-    bool fits = overflowed == 0u;
+    bool fits = settled.overflowed == 0u;
     uvec4 counts = uvec4(0u);
     for (uint k = 0u; k < RUN; k++) counts += cells[own + k];
     uint total, at = sum_before(counts.x + counts.y + counts.z + counts.w, total);
@@ -31,8 +31,8 @@ void main() {
         first = atomicAdd(pair_count, total);
         queue_first_job(bin, total, later);
     } else if (THREAD == 32u) {
-        bins[bin].limit = limit_of(bin, cut);
-        if (cut != UNFINISHED_ONLY) bins[bin].predicted = 0u;
+        bins[bin].limit = limit_of(bin);
+        if (settled.cut != UNFINISHED_ONLY) bins[bin].predicted = 0u;
     }
     barrier();
     for (uint job = THREAD; job < later; job += 64u)

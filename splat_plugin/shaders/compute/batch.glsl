@@ -102,9 +102,10 @@ bool is_closed(float depth) {
 // How many entries it took to close all pixels, or NONE. A thread stops only after a whole word, so that
 // its sums never depend on where a list was cut.
 uint blend_entries(uint first, uint count, vec2 corner, vec2 pixel, bool is_open) {
-    uint block = THREAD / BLOCK_THREADS;
+    uint block = THREAD / BLOCK_THREADS, slot = order[first + min(THREAD, max(count, 1u) - 1u)];
     for (uint done = 0u; done < count; done += BATCH) {
-        masks[THREAD] = done + THREAD < count ? load(order[first + done + THREAD], corner) : 0u;
+        masks[THREAD] = done + THREAD < count ? load(slot, corner) : 0u;
+        if (done + BATCH < count) slot = order[first + min(done + BATCH + THREAD, count - 1u)];
         barrier();
         sort_masks_by_block();
         if (THREAD == 0u) open_until = 0u;

@@ -5,7 +5,6 @@
 
 layout(local_size_x = 64) in;
 
-uniform usampler2D chunks;
 uniform sampler2D bounds;
 uniform uint chunk_total;
 
@@ -14,19 +13,19 @@ const float DILATION_PIXELS = 4.0;
 
 shared uint kept, first_place, group_nearest, group_farthest;
 
-bool is_hidden(ivec4 box, uint depth, uint cut) {
+bool is_hidden(ivec4 box, uint depth) {
     ivec2 size = box.zw - box.xy + 1;
-    if (cut == UNCUT || size.x * size.y > MOST_BINS) return false;
+    if (settled.cut == UNCUT || size.x * size.y > MOST_BINS) return false;
     uint limit = 0u;
     for (int y = box.y; y <= box.w && limit < depth; y++)
-        for (int x = box.x; x <= box.z; x++) limit = max(limit, limit_of(y * bin_counts.x + x, cut));
+        for (int x = box.x; x <= box.z; x++) limit = max(limit, limit_of(y * bin_counts.x + x));
     return limit < depth;
 }
 
 bool may_show(uint chunk, out uvec2 depth_bits) {
     ivec2 at = ivec2(2u * chunk & 1023u, chunk >> 9);
     vec4 first = texelFetch(bounds, at, 0), second = texelFetch(bounds, at + ivec2(1, 0), 0);
-    mat4x3 to_view = store_to_view(int(texelFetch(chunks, ivec2(chunk & 1023u, chunk >> 10), 0).z));
+    mat4x3 to_view = store_to_view(chunk_record(chunk).z);
     mat3 rows = transpose(mat3(to_view));
     vec3 middle = to_view * vec4(first.xyz, 1.0);
     vec3 halves = vec3(first.w, second.xy) + 1e-6 * abs(first.xyz);  // for rounding, as are the next
@@ -43,7 +42,7 @@ bool may_show(uint chunk, out uvec2 depth_bits) {
     high = max(on_screen(high, depths.x), on_screen(high, depths.y)) + DILATION_PIXELS;
     if (any(greaterThan(low, half_size)) || any(lessThan(high, -half_size))) return false;
     depth_bits = floatBitsToUint(depths);
-    return !is_hidden(bins_of(low, high, half_size), depth_bits.x, cut);
+    return !is_hidden(bins_of(low, high, half_size), depth_bits.x);
 }
 
 void main() {
@@ -66,5 +65,6 @@ void main() {
     barrier();
     if (place == NONE) return;
     chunk_lists[first_place + place].survivor = chunk;
+    chunk_lists[first_place + place].record = chunk_record(chunk);
     chunk_lists[chunk].place = first_place + place;
 }

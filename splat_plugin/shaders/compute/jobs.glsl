@@ -15,6 +15,8 @@ uint queue_for(uint count) {
 // Only the later queue can be longer than there are bins, so it lies last.
 uint start_of(uint queue) { return (queue + QUEUES - 1u - LATER_QUEUE) % QUEUES * bin_counts.x * bin_counts.y; }
 
+uint queue_length(uint queue) { return settled.queue_lengths[queue / 4u][queue % 4u]; }
+
 Job job_at(uint at) {
     uvec4 job = jobs[at];
     return Job(job.x, job.y, job.z, job.w);
@@ -23,7 +25,7 @@ Job job_at(uint at) {
 bool find_job(uint number, out Job job) {
     uint at = NONE;
     for (uint queue = 0u; queue < QUEUES; queue++) {
-        uint count = queue_lengths[queue];
+        uint count = queue_length(queue);
         if (number < count) at = start_of(queue) + number;
         number -= count;
     }

@@ -3,6 +3,9 @@
 // The picture is cut into bins, and each bin's depth into slices. A cell is one slice of one bin, and a pair is
 // a splat in a cell. Sorted, the pairs of a bin are its list. One work group takes one segment of a list.
 
+#ifdef SUBGROUPS
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#endif
 #ifndef BINS_ACCESS
 #define BINS_ACCESS
 #endif
@@ -12,25 +15,26 @@
 
 const uint NONE = 0xFFFFFFFFu, SLICES = 1u << SLICE_BITS;
 
-layout(std430, binding = 0) restrict buffer Frame {
-    uint stamp;       // tells this drawing from earlier ones
-    uint cut;         // which depths the lists take: one of the three below
-    uint unfinished;  // whether any list was cut too short, or did not fit
-    uint visible_count;
-    uint chunk_count, staged_count, pair_count, partial_count;
-    uint nearest, farthest;  // the bits of two depths, between which all splats lie
-    uint overflowed, unused;
-    uvec4 chunk_groups, job_groups, merge_groups;  // for indirect dispatches
-    uint queue_lengths[8];
-    vec4 entry_texels[];
-};
+#define FRAME_WORDS \
+    uint stamp;  /* tells this drawing from earlier ones */ \
+    uint cut;    /* which depths the lists take: one of the three below */ \
+    uint visible_count, chunk_count, staged_count, pair_count, partial_count; \
+    uint nearest, farthest;  /* the bits of two depths, between which all splats lie */ \
+    uint overflowed; \
+    uvec4 chunk_groups, job_groups, merge_groups;  /* for indirect dispatches */
+
+layout(std430, binding = 0) restrict buffer Frame { FRAME_WORDS uint queue_lengths[8]; vec4 entry_texels[]; };
+
+// The same, as earlier kernels left it. Uniforms cost no wait and no register.
+layout(std140, binding = 0) uniform Settled { FRAME_WORDS uvec4 queue_lengths[2]; } settled;
+
 const uint UNCUT = 0u, AS_PREDICTED = 1u, UNFINISHED_ONLY = 2u;
 
 #define ENTRIES_IN_BUFFER
 vec4 entry_texel(int index) { return entry_texels[index]; }
 
 // Two lists side by side: each chunk's place among those that survive culling, and those with their staged pairs.
-struct Chunk { uint place, survivor; uvec2 staged; };
+struct Chunk { uint place, survivor; uvec2 staged; uvec4 record; };
 layout(std430, binding = 1) restrict buffer Chunks { Chunk chunk_lists[]; };
 
 struct Cached { uvec4 place, look; };
@@ -54,6 +58,7 @@ struct Bin {
     uint drawn;      // the stamp of the drawing that last finished it
     uint partials;   // the first of its segments' sums, if it has several
     uint arrived;    // how many of those are done
+    uint opened;     // the stamp of the drawing whose first segment last left its sums
 };
 layout(std430, binding = 6) restrict BINS_ACCESS buffer Bins { Bin bins[]; };
 
@@ -68,9 +73,9 @@ uint divided_up(uint count, uint size) { return (count + size - 1u) / size; }
 
 uint slot_of(uint id) { return chunk_lists[id >> 8].place << 8 | id & 255u; }
 
-uint limit_of(uint bin, uint cut) {
-    if (cut == UNCUT) return NONE;
-    return cut == AS_PREDICTED ? bins[bin].predicted : bins[bin].drawn == stamp ? 0u : NONE;
+uint limit_of(uint bin) {
+    if (settled.cut == UNCUT) return NONE;
+    return settled.cut == AS_PREDICTED ? bins[bin].predicted : bins[bin].drawn == settled.stamp ? 0u : NONE;
 }
 
 // The first and last bin, across and up, of a box of pixels that is given from the middle of the picture.

@@ -2,7 +2,7 @@
 #include "slices.glsl"
 #include "jobs.glsl"
 
-layout(local_size_x = 256) in;
+layout(local_size_x = 512) in;
 
 // Four searches go on together, as each step waits for memory.
 uint count_before(uvec2 pair, uvec4 firsts, uvec4 ends) {
@@ -18,20 +18,26 @@ uint count_before(uvec2 pair, uvec4 firsts, uvec4 ends) {
     return found.x + found.y + found.z + found.w;
 }
 
-// Several work groups, along z, share each later segment. Those of a list's second segment do its first too.
-void main() {
-    if (GROUP >= queue_lengths[LATER_QUEUE]) return;
-    Job job = job_at(start_of(LATER_QUEUE) + GROUP);
-    uint at = (job.segment - 1u) * SEGMENT + gl_WorkGroupID.z * 256u + THREAD;
-    if (at >= job.count || job.segment > 1u && gl_WorkGroupID.z < SEGMENT / 256) return;
-    uvec2 pair = pairs[job.first + at];
-    uvec2 range = range_of(cell_of(job.bin, sliced(frame_slicing(), pair.x)), job.first);
-    uint first_segment = (range.x - job.first) / SEGMENT, last_segment = (range.y - 1u - job.first) / SEGMENT;
-    if (first_segment == last_segment) return;
-    uint place = range.x;
-    for (uint segment = first_segment; segment <= last_segment; segment += 4u) {
-        uvec4 starts = job.first + (segment + uvec4(0u, 1u, 2u, 3u)) * SEGMENT;
-        place += count_before(pair, clamp(starts, range.x, range.y), clamp(starts + SEGMENT, range.x, range.y));
+uvec2 cell_at(uint at, Job job) { return range_of(cell_of(job.bin, sliced(pairs[at].x)), job.first); }
+
+void put_in_place(uint at, uvec2 cell, Job job) {
+    uvec2 pair = pairs[at];
+    uint slot = slot_of(pair.y), place = cell.x;
+    for (uint first = cell.x - (cell.x - job.first) % SEGMENT; first < cell.y; first += 4u * SEGMENT) {
+        uvec4 starts = first + uvec4(0u, 1u, 2u, 3u) * SEGMENT;
+        place += count_before(pair, clamp(starts, cell.x, cell.y), clamp(starts + SEGMENT, cell.x, cell.y));
     }
-    order[place] = slot_of(pair.y);
+    order[place] = slot;
+}
+
+// A later segment's work group takes the cell that crosses its start, if one does: the part within the segment,
+// and the part before unless that crosses another start.
+void main() {
+    if (GROUP >= queue_length(LATER_QUEUE)) return;
+    Job job = job_at(start_of(LATER_QUEUE) + GROUP);
+    uint start = job.first + job.segment * SEGMENT;
+    uvec2 cell = cell_at(start, job);
+    if (cell.x == start) return;
+    uint first = start - cell.x <= SEGMENT ? cell.x : start, end = min(cell.y, start + SEGMENT);
+    for (uint at = first + THREAD; at < end; at += gl_WorkGroupSize.x) put_in_place(at, cell, job);
 }

@@ -18,9 +18,17 @@ void leave_sums(uint partial) {
     }
 }
 
+// Later segments then count for nothing in this thread's pixels.
+bool is_closed_by(uint partial) {
+    float light = 0.0;
+    for (int k = 0; k < PIXELS; k++) light = max(light, from_halves(partials[partial].sums[k][THREAD].y).y);
+    return light < saturated;
+}
+
 void gather_sums(uint first, uint count) {
     for (int k = 0; k < PIXELS; k++) sums[k] = vec4(0.0, 0.0, 0.0, 1.0), depths[k] = 0.0;
-    for (uint partial = first; partial < first + count; partial++) {
+    uint end = first + (is_closed_by(first) ? 1u : count);
+    for (uint partial = first; partial < end; partial++) {
         for (int k = 0; k < PIXELS; k++) {
             uvec2 next = partials[partial].sums[k][THREAD];
 #ifdef DEPTH

@@ -11,7 +11,6 @@ const uint EACH = 4u;  // pairs of one thread in one round
 
 shared uvec4 boxes[256];  // the first bin, how many across, the depth, and the same sliced
 shared uint firsts[256], first_staged, group_visible;
-shared bool shows[256];
 
 // A chunk's pairs fall in few cells. Counting them here first leaves a tenth of the atomics in memory.
 const uint TALLIES = 512u;
@@ -25,28 +24,28 @@ uint owner_of(uint pair) {
     return owner;
 }
 
-uint cell_for(uint pair, uint owner, uint cut) {
+uint cell_for(uint pair, uint owner) {
     uvec4 box = boxes[owner];
     uint index = pair - firsts[owner], row = uint((float(index) + 0.5) / float(box.y));
     uint bin = box.x + index + row * (bin_counts.x - box.y);
-    return box.z <= limit_of(bin, cut) ? cell_of(bin, box.w) : NONE;
+    return box.z <= limit_of(bin) ? cell_of(bin, box.w) : NONE;
 }
 
 uint tally_for(uint cell) { return cell * 0x9E3779B1u >> 23; }
 
-void stage(uint first, uint total, uint cut) {
+void stage(uint first, uint total) {
     uvec2 own[EACH];
     bool is_tallied[EACH];
     for (uint k = 0u; k < EACH; k++) {
         uint pair = first + 256u * k + THREAD;
         own[k] = uvec2(NONE, 0u), is_tallied[k] = false;
         if (pair >= total) continue;
-        uint owner = owner_of(pair), cell = cell_for(pair, owner, cut), tally = tally_for(cell);
+        uint owner = owner_of(pair), cell = cell_for(pair, owner), tally = tally_for(cell);
         if (cell == NONE) continue;
         uint holder = atomicCompSwap(tallied_cells[tally], NONE, cell);
         is_tallied[k] = holder == NONE || holder == cell;
         uint turn = is_tallied[k] ? atomicAdd(tallies[tally], 1u) : atomicAdd(cells[cell], 1u);
-        own[k] = uvec2(cell, turn << 8 | owner), shows[owner] = true;
+        own[k] = uvec2(cell, turn << 8 | owner);
     }
     barrier();
     for (uint tally = THREAD; tally < TALLIES; tally += 256u)
@@ -66,37 +65,43 @@ uint reserve_staged(uint total) {
     return NONE;
 }
 
-void main() {
-    if (GROUP >= chunk_count) return;
-    Splat splat = fetch_splat(chunk_lists[GROUP].survivor << 8 | THREAD);
-    Slicing slicing = frame_slicing();
-    uint depths_taken = cut;
-    Projected projected = project(splat);
+// Most splats are small enough that the corners of their box are all of it.
+bool is_hidden(ivec4 box, uint depth) {
+    uvec4 corners = box.xzxz + box.yyww * bin_counts.x;
+    uint limit = max(max(limit_of(corners.x), limit_of(corners.y)), max(limit_of(corners.z), limit_of(corners.w)));
+    return depth > limit && box.z - box.x < 2 && box.w - box.y < 2;
+}
 
+// Gives the number of bins that it may show in.
+uint cache_splat() {
+    Splat splat = fetch_splat(ivec4(chunk_lists[GROUP].record), THREAD);
+    Projected projected = project(splat);
+    if (projected.reach == 0.0) return 0u;
     vec2 extent = extent_of(projected);
     ivec4 box = bins_of(projected.center - extent, projected.center + extent, half_size);
+    uint depth = floatBitsToUint(projected.depth), slot = GROUP << 8 | THREAD;
+    if (is_hidden(box, depth)) return 0u;
+    projected.color = color_of(splat);
+    if (slot < cache.length()) write_projected(projected, cache[slot].place, cache[slot].look);
     ivec2 size = box.zw - box.xy + 1;
-    uint depth = floatBitsToUint(projected.depth), total;
-    boxes[THREAD] = uvec4(box.y * bin_counts.x + box.x, size.x, depth, sliced(slicing, depth));
-    shows[THREAD] = false;
-    firsts[THREAD] = sum_before(projected.reach > 0.0 ? size.x * size.y : 0, total);
-    if (THREAD == 0u) chunk_lists[GROUP].staged.y = total, group_visible = 0u;
-    if (total == 0u) return;
-    Cached cached;
-    write_projected(projected, cached.place, cached.look);
+    boxes[THREAD] = uvec4(box.y * bin_counts.x + box.x, size.x, depth, sliced(depth));
+    return size.x * size.y;
+}
 
+void main() {
+    if (GROUP >= settled.chunk_count) return;
+    if (THREAD == 0u) group_visible = 0u;
+    uint count = cache_splat(), total;
+    firsts[THREAD] = sum_before(count, total);
+    if (THREAD == 0u) chunk_lists[GROUP].staged.y = total;
+    if (total == 0u) return;
+    if (count > 0u) atomicAdd(group_visible, 1u);
     for (uint first = 0u; first < total; first += 256u * EACH) {
         if (first > 0u) barrier();
         for (uint tally = THREAD; tally < TALLIES; tally += 256u) tallied_cells[tally] = NONE, tallies[tally] = 0u;
         barrier();
         if (first == 0u && THREAD == 255u) chunk_lists[GROUP].staged.x = first_staged = reserve_staged(total);
-        stage(first, total, depths_taken);
+        stage(first, total);
     }
-    if (shows[THREAD] && first_staged != NONE) {
-        cached.look.zw = packed_look(color_of(splat), projected.opacity);
-        cache[GROUP << 8 | THREAD] = cached;
-        atomicAdd(group_visible, 1u);
-    }
-    barrier();
     if (THREAD == 0u) atomicAdd(visible_count, group_visible);
 }

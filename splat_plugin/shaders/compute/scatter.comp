@@ -7,7 +7,7 @@ layout(local_size_x = 256) in;
 const uint EACH = 4u;
 
 void main() {
-    if (GROUP >= chunk_count || overflowed != 0u) return;
+    if (GROUP >= settled.chunk_count || settled.overflowed != 0u) return;
     uint first_id = chunk_lists[GROUP].survivor << 8;
     uvec2 range = chunk_lists[GROUP].staged;
     for (uint first = THREAD; first < range.y; first += 256u * EACH) {
