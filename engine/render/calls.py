@@ -18,7 +18,7 @@ class Calls:
         def call(name: str, *arguments: type, result: type | None = None) -> Callable[..., Any]:
             return CFUNCTYPE(result, *arguments)(gl.mglo._context.load_opengl_function(name))
 
-        self.flush = call("glFlush")
+        self.flush, self.finish = call("glFlush"), call("glFinish")
         self.bind_buffer = call("glBindBuffer", c_uint, c_uint)
         self.buffer_data = call("glBufferData", c_uint, c_ssize_t, c_void_p, c_uint)
         self.buffer_storage = call("glBufferStorage", c_uint, c_ssize_t, c_void_p, c_uint)  # only with compute

@@ -28,10 +28,8 @@ class Gpu:
         self.name = str(gl.info["GL_RENDERER"])
         self.is_software = "llvmpipe" in self.name
         self.has_compute = gl.version_code >= 430 and "GL_ARB_buffer_storage" in gl.extensions
-        self.has_subgroups = "GL_KHR_shader_subgroup" in gl.extensions and "NVIDIA" in self.name
-        """Whether they are there, and are known to be 32 neighbouring threads."""
         self._calls = calls.Calls(gl)
-        self.flush = self._calls.flush
+        self.flush, self.finish = self._calls.flush, self._calls.finish
         self.stopwatch = Stopwatch(self._calls, gl.finish if self.is_software else None)
         self._shaders: dict[object, Shader] = {}
         self._kernels: dict[object, Kernel] = {}

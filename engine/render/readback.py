@@ -5,7 +5,6 @@ The GPU copies a picture into a host buffer when it gets to it. Threads then cop
 
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from math import prod
 from os import cpu_count
 
 import moderngl
@@ -20,7 +19,7 @@ from engine.render.target import Target
 from engine.render.view import View
 
 IN_FLIGHT = 3
-PIECE_BYTES = 1 << 21  # for one thread to copy
+PIECE_BYTES = 3 << 20  # less is copied sooner than a thread wakes
 
 
 class PendingFrame:
@@ -69,10 +68,12 @@ class Readback:
         mapped = self._gpu.map(pending._buffer)
         pending._copies = []
         for layer in _layers(pending._frame):
-            top_first = np.ndarray(layer.shape, layer.dtype, mapped)[::-1]
-            mapped, rows = mapped[layer.nbytes :], -(-PIECE_BYTES // prod(layer.shape[1:]) // layer.itemsize)
-            for first in range(0, len(layer), rows):
-                piece = slice(first, first + rows)
+            top_first, mapped = np.ndarray(layer.shape, layer.dtype, mapped)[::-1], mapped[layer.nbytes :]
+            if layer.nbytes < PIECE_BYTES:
+                layer[:] = top_first
+                continue
+            rows = -(-len(layer) // (layer.nbytes // PIECE_BYTES))
+            for piece in (slice(first, first + rows) for first in range(0, len(layer), rows)):
                 pending._copies.append(self._threads.submit(np.copyto, layer[piece], top_first[piece]))
 
     def close(self) -> None:

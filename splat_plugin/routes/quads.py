@@ -14,7 +14,7 @@ from engine import Gpu, Shader, Span, View
 from splat_plugin.quality import EXACT, Quality
 from splat_plugin.routes.route import SHADERS
 
-SLABS = 8
+SLABS, KERNEL_SLABS = 8, 32  # a kernel finds out what is hidden so cheaply that more of them pay
 LEAST_SLAB, MOST_SLAB = 1 << 14, 1 << 19
 CACHE_WIDTH = 256  # as in projected.glsl
 FINE_CELL, COARSE_CELL = 4, 16  # pixels, as in occlusion.glsl
@@ -28,11 +28,18 @@ class Occlusion:
         self.size, self._gpu = size, gpu
         sizes = [(-(-size[0] // cell), -(-size[1] // cell)) for cell in (FINE_CELL, COARSE_CELL)]
         self.fine, self.coarse = (gpu.texture("splat lists", cells, 1, "f4") for cells in sizes)
-        self._fine, self._coarse = gpu.gl.framebuffer([self.fine]), gpu.gl.framebuffer([self.coarse])
+        self._framebuffers = {cells: gpu.gl.framebuffer([cells]) for cells in (self.fine, self.coarse)}
 
-    def measure(self, covered: moderngl.Texture) -> None:
-        self._gpu.shader(SHADERS / "occlusion.frag", FINE=True).fill(self._fine, source=covered)
-        self._gpu.shader(SHADERS / "occlusion.frag").fill(self._coarse, source=self.fine)
+    def measure(self, covered: moderngl.Texture, by_kernel: bool) -> None:
+        for source, cells in (covered, self.fine), (self.fine, self.coarse):
+            if not by_kernel:
+                shader = self._gpu.shader(SHADERS / "light.frag", FINE=cells is self.fine)
+                shader.fill(self._framebuffers[cells], source=source)
+                continue
+            kernel = self._gpu.kernel(SHADERS / "compute/light.comp", FINE=cells is self.fine)
+            kernel.set(source=source)
+            cells.bind_to_image(0)
+            kernel.run(-(-cells.width // 8), -(-cells.height // 8))
 
 
 class Cache:
@@ -69,14 +76,15 @@ class Slab(NamedTuple):
 
 
 class QuadPass:
-    def __init__(self, gpu: Gpu) -> None:
-        self._gpu = gpu
+    def __init__(self, gpu: Gpu, by_kernel: bool = False) -> None:
+        self._gpu, self._by_kernel = gpu, by_kernel
         self._cache = Cache(gpu, LEAST_SLAB)
         self._occlusion: dict[bool, Occlusion] = {}
 
     def slabs(self, view: View, span: Span, count: int) -> Iterator[Slab]:
         """For at most `count` splats. Fill each one's cache, and `blend` it."""
-        capacity = min(max(-(-count // SLABS), LEAST_SLAB), MOST_SLAB)
+        slabs = KERNEL_SLABS if self._by_kernel else SLABS
+        capacity = min(max(-(-count // slabs), LEAST_SLAB), MOST_SLAB)
         if self._cache.capacity < capacity:
             self._cache = Cache(self._gpu, 1 << (capacity - 1).bit_length())
         if view.live not in self._occlusion or self._occlusion[view.live].size != view.lens.size:
@@ -84,7 +92,7 @@ class QuadPass:
         occlusion, slabs = self._occlusion[view.live], -(-count // capacity)
         for number in range(slabs):
             if number:
-                occlusion.measure(span.covered)
+                occlusion.measure(span.covered, self._by_kernel)
             uniforms = {"fine_light": occlusion.fine, "coarse_light": occlusion.coarse, "occluded": number > 0}
             yield Slab(number, slabs, capacity, self._cache, uniforms)
 

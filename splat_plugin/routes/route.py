@@ -43,4 +43,5 @@ class Route(ABC):
 def lens_uniforms(lens: Lens, quality: Quality) -> dict[str, Any]:
     """Those of `projection.glsl`."""
     half_size, depths = (lens.size[0] / 2, lens.size[1] / 2), {"near": lens.near, "far": min(lens.far, 3e38)}
-    return {"half_size": half_size, "focal": lens.focal, "shift": lens.shift, "faint": quality.faint, **depths}
+    cuts = {"faint": quality.faint, "least_area": quality.least_area}
+    return {"half_size": half_size, "focal": lens.focal, "shift": lens.shift, **depths, **cuts}

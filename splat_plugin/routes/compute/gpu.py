@@ -14,11 +14,11 @@ class GpuRoute(ComputeRoute):
     name = "gpu"
 
     def __init__(self) -> None:
-        super().__init__(BIN=1 << 20, SLICE_BITS=14, SEGMENT=1024, LATER_AT=4)
+        super().__init__(BIN=1 << 20, SLICE_BITS=14, SEGMENT=1024, LATER_AT=4, SEGMENTS_TOGETHER=1)
 
     def attach(self, gpu: Gpu, precision: Precision) -> None:
         super().attach(gpu, precision)
-        self._quads = QuadPass(gpu)
+        self._quads = QuadPass(gpu, by_kernel=True)
         self._lists.reserve(OWN, 20)
         self._lists.buffer(OWN).write(np.array([0, 1, 0, 0, 0], np.uint32))  # to draw one instance
 

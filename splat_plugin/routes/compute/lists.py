@@ -50,7 +50,7 @@ class Counts(NamedTuple):
 class Lists:
     def __init__(self, gpu: Gpu, store: Store, **defines: int) -> None:
         """`defines` has the side of a BIN in pixels, its SLICE_BITS, and the pairs in a SEGMENT."""
-        self.defines = defines | {"SUBGROUPS": gpu.has_subgroups}
+        self.defines = defines
         self._gpu, self._store = gpu, store
         self._buffers: dict[int, moderngl.Buffer] = {}
         self._counts = gpu.host_buffer(4 * len(Counts._fields))

@@ -12,7 +12,16 @@ from splat_plugin.routes.compute.route import ComputeRoute
 BLEND = KERNELS / "blend.comp"
 ALARM = OWN + 1
 BIN = 32
-LAYOUT = {"BIN": BIN, "SLICE_BITS": 8, "SEGMENT": 1024, "BLENDERS": 256, "BLOCK_X": 8, "BLOCK_Y": 8, "LATER_AT": 2}
+LAYOUT = {
+    "BIN": BIN,
+    "SLICE_BITS": 8,
+    "SEGMENT": 1024,
+    "BLENDERS": 256,
+    "SEGMENTS_TOGETHER": 2,
+    "BLOCK_X": 4,
+    "BLOCK_Y": 8,
+    "LATER_AT": 2,
+}
 SPARE_ROOM = 1.15
 LEAST_ROOM = 64, 1 << 16, 16  # chunks, pairs and partial sums
 MOST_STEP = 0.1  # metres; after a longer one, what was hidden says little
@@ -70,7 +79,7 @@ class TilesRoute(ComputeRoute):
         self._is_unfinished[0] = 0
         kernel.run_indirect(lists.buffer(FRAME), JOB_GROUPS)
         gpu.stopwatch.lap("blend")
-        gpu.gl.finish()
+        gpu.finish()
         self._passes += 1
         return not self._is_unfinished[0]
 

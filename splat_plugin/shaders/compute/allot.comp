@@ -13,7 +13,7 @@ void queue_first_job(uint bin, uint count, uint later) {
     uint queue = queue_for(count);
     jobs[start_of(queue) + atomicAdd(queue_lengths[queue], 1u)] = uvec4(bin, 0u, first, count);
     if (later == 0u) return;
-    bins[bin].partials = atomicAdd(partial_count, later + 1u);
+    if (count > STRETCH) bins[bin].partials = atomicAdd(partial_count, divided_up(count, STRETCH));
     first_later = atomicAdd(queue_lengths[LATER_QUEUE], later);
     atomicMax(job_groups.y, divided_up(bin_counts.x * bin_counts.y + first_later + later, GROUPS_ACROSS));
     atomicMax(merge_groups.y, divided_up(first_later + later, GROUPS_ACROSS));

@@ -22,10 +22,9 @@ const float FULL_LIGHT = 1.0 / ALPHA_SCALE;
 // The logarithm of alpha is peak - u² - v², where u and v are linear in the pixel.
 shared vec4 shapes[BATCH];  // u by x, by y, and at the corner; v by y
 shared vec4 looks[BATCH];   // v at the corner, peak, red and green
-shared vec4 extras[BATCH];  // blue and depth
-shared uint masks[BATCH];   // the blocks that each splat touches
-shared uint hits[WORDS][BLOCK_COUNT];  // the same bits by block, with the nearest splat highest
-shared uint open_until;     // the last entry that any thread has needed so far, or more if it goes on
+shared float blues[BATCH], splat_depths[BATCH];
+shared uint hits[WORDS][BLOCK_COUNT];  // a bit for each splat that touches a block, with the nearest highest
+shared uint most_needed;  // entries, by any thread so far
 
 vec4 sums[PIXELS];  // colour, and the light that still gets through
 float depths[PIXELS];
@@ -59,23 +58,29 @@ uint load(uint slot, vec2 corner) {
 #ifndef OVER_OPAQUE
     splat.opacity = min(splat.opacity, MOST_OPAQUE);  // for each pixel, it would differ by a thousandth at most
 #endif
-    uint at = THREAD ^ 31u;
-    shapes[at] = vec4(scale.x * vec3(1.0, -print.slant, print.slant * center.y - center.x), scale.y);
-    looks[at] = vec4(-scale.y * center.y, log2(splat.opacity) + log2(ALPHA_SCALE), splat.color.rg);
-    extras[at].xy = vec2(splat.color.b, splat.depth);
+    shapes[THREAD] = vec4(scale.x * vec3(1.0, -print.slant, print.slant * center.y - center.x), scale.y);
+    looks[THREAD] = vec4(-scale.y * center.y, log2(splat.opacity) + log2(ALPHA_SCALE), splat.color.rg);
+    blues[THREAD] = splat.color.b;
+#if defined(DEPTH) || defined(MESHES)
+    splat_depths[THREAD] = splat.depth;
+#endif
     return blocks_of(print);
 }
 
-void sort_masks_by_block() {
+// From each splat's blocks to each block's splats: a transposition of 32 x 32 bits.
+shared uint touched[BATCH];
+
+void note_hits(uint blocks) {
+    touched[THREAD] = blocks;
+    barrier();
     uint block = THREAD % BLOCK_COUNT, word = THREAD / BLOCK_COUNT, bits = 0u;
     if (word >= WORDS) return;
-    for (uint k = 0u; k < 32u; k++) bits |= (masks[32u * word + k] >> block & 1u) << 31u - k;
+    for (uint k = 0u; k < 32u; k++) bits |= (touched[32u * word + k] >> block & 1u) << k;
     hits[word][block] = bits;
 }
 
 void blend(uint at, vec2 pixel) {
     vec4 shape = shapes[at], look = looks[at];
-    vec2 extra = extras[at].xy;
     float u = shape.x * pixel.x + (shape.y * pixel.y + shape.z), v = shape.w * pixel.y + look.x;
     float row_peak = look.y - v * v;
     for (int k = 0; k < PIXELS; k++, u += shape.x) {
@@ -84,31 +89,29 @@ void blend(uint at, vec2 pixel) {
         alpha = min(alpha, MOST_OPAQUE * ALPHA_SCALE);
 #endif
         float weight = alpha * sums[k].a;
-        if (is_before_span(extra.y, k) || is_beyond(extra.y, k)) weight = 0.0;
-        sums[k] += weight * vec4(look.zw, extra.x, -FULL_LIGHT);
+        if (is_before_span(splat_depths[at], k) || is_beyond(splat_depths[at], k)) weight = 0.0;
+        sums[k] += weight * vec4(look.zw, blues[at], -FULL_LIGHT);
 #ifdef DEPTH
-        depths[k] += weight * extra.y;
+        depths[k] += weight * splat_depths[at];
 #endif
     }
 }
 
-// Whether nothing beyond that depth can show in this thread's pixels.
-bool is_closed(float depth) {
+// Whether nothing beyond that splat can show in this thread's pixels.
+bool is_closed(uint at) {
     float light = 0.0;
-    for (int k = 0; k < PIXELS; k++) light = max(light, is_beyond(depth, k) ? 0.0 : sums[k].a);
+    for (int k = 0; k < PIXELS; k++) light = max(light, is_beyond(splat_depths[at], k) ? 0.0 : sums[k].a);
     return light < saturated * FULL_LIGHT;
 }
 
 // How many entries it took to close all pixels, or NONE. A thread stops only after a whole word, so that
 // its sums never depend on where a list was cut.
 uint blend_entries(uint first, uint count, vec2 corner, vec2 pixel, bool is_open) {
-    uint block = THREAD / BLOCK_THREADS, slot = order[first + min(THREAD, max(count, 1u) - 1u)];
+    uint block = THREAD / BLOCK_THREADS, own = THREAD ^ 31u, slot = order[first + min(own, max(count, 1u) - 1u)];
+    if (THREAD == 0u) most_needed = 0u;
     for (uint done = 0u; done < count; done += BATCH) {
-        masks[THREAD] = done + THREAD < count ? load(slot, corner) : 0u;
-        if (done + BATCH < count) slot = order[first + min(done + BATCH + THREAD, count - 1u)];
-        barrier();
-        sort_masks_by_block();
-        if (THREAD == 0u) open_until = 0u;
+        note_hits(done + own < count ? load(slot, corner) : 0u);
+        if (done + BATCH < count) slot = order[first + min(done + BATCH + own, count - 1u)];
         barrier();
         uint word = 0u, words = min(divided_up(count - done, 32u), WORDS);
         for (; is_open && word < words; word++) {
@@ -117,11 +120,11 @@ uint blend_entries(uint first, uint count, vec2 corner, vec2 pixel, bool is_open
                 bits ^= 1u << highest;
                 blend(32u * word + highest, pixel);
             }
-            is_open = !is_closed(extras[32u * word].y) || done + 32u * word + 32u > count;
+            is_open = !is_closed(32u * word) || done + 32u * word + 32u > count;
         }
-        if (word > 0u) atomicMax(open_until, is_open ? NONE : done + 32u * word);
+        if (word > 0u) atomicMax(most_needed, done + (is_open ? BATCH + 1u : 32u * word));
         barrier();
-        if (open_until != NONE) return open_until;
+        if (most_needed <= done + BATCH) return most_needed;
     }
     return NONE;
 }

@@ -19,7 +19,7 @@ shared uint limit, first_partial;
 shared bool is_idle, is_drawn, is_opened, is_last;
 
 void take_job() {
-    is_idle = !find_job(GROUP, job);
+    is_idle = !find_job(GROUP, job) || job.segment % SEGMENTS_TOGETHER != 0u;
     if (!is_idle && (settled.overflowed != 0u || settled.partial_count > partials.length())) is_unfinished = 1u, is_idle = true;
     if (is_idle) return;
     Bin bin = bins[job.bin];
@@ -42,7 +42,7 @@ uint blend_segment() {
         ranges[k] = range_at(min(pixel + ivec2(k, 0), last));
     }
     bool is_open = sums[0].a > 0.0 && !(is_opened && is_closed_by(first_partial));
-    uint skipped = job.segment * SEGMENT, count = min(job.count - skipped, SEGMENT);
+    uint skipped = job.segment * SEGMENT, count = min(job.count - skipped, STRETCH);
     uint needed = blend_entries(job.first + skipped, count, corner - half_size, own_pixel(), is_open);
     for (int k = 0; k < PIXELS; k++) sums[k].a *= ALPHA_SCALE;
     return needed;
@@ -53,7 +53,7 @@ void predict(uint needed) {
     ivec2 at = corner / BIN + ivec2(THREAD % 3u, THREAD / 3u) - 1;
     if (THREAD >= 9u || any(greaterThanEqual(uvec2(at), uvec2(bin_counts)))) return;
     uint depth = NONE;
-    if (needed < SEGMENT * 7u / 8u) {
+    if (needed < STRETCH * 7u / 8u) {
         uint last = needed + SPARE_ENTRIES;
         depth = last < job.count ? cache[order[job.first + last]].place.z : limit;
     }
@@ -92,12 +92,12 @@ void main() {
     if (is_idle) return;
     if (!is_drawn) {
         uint needed = blend_segment();
-        if (job.segment == 0u && (needed != NONE || job.count <= SEGMENT && limit == NONE)) finish();
-        else if (limit == NONE) leave_sums(first_partial + job.segment);
+        if (job.segment == 0u && (needed != NONE || job.count <= STRETCH && limit == NONE)) finish();
+        else if (limit == NONE) leave_sums(first_partial + job.segment / SEGMENTS_TOGETHER);
         else if (THREAD == 0u) is_unfinished = 1u;
         if (job.segment == 0u) predict(needed);
     }
-    uint segments = divided_up(job.count, SEGMENT);
+    uint segments = divided_up(job.count, STRETCH);
     if (segments > 1u && limit == NONE && arrive(segments)) {
         gather_sums(first_partial, segments);
         finish();

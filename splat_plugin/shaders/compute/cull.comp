@@ -22,7 +22,8 @@ bool is_hidden(ivec4 box, uint depth) {
     return limit < depth;
 }
 
-bool may_show(uint chunk, out uvec2 depth_bits) {
+// `usual` is a range of depths around its middle: unlike its ends, that is not drawn out by a stray splat.
+bool may_show(uint chunk, out uvec2 usual) {
     ivec2 at = ivec2(2u * chunk & 1023u, chunk >> 9);
     vec4 first = texelFetch(bounds, at, 0), second = texelFetch(bounds, at + ivec2(1, 0), 0);
     mat4x3 to_view = store_to_view(chunk_record(chunk).z);
@@ -41,8 +42,8 @@ bool may_show(uint chunk, out uvec2 depth_bits) {
     low = min(on_screen(low, depths.x), on_screen(low, depths.y)) - DILATION_PIXELS;
     high = max(on_screen(high, depths.x), on_screen(high, depths.y)) + DILATION_PIXELS;
     if (any(greaterThan(low, half_size)) || any(lessThan(high, -half_size))) return false;
-    depth_bits = floatBitsToUint(depths);
-    return !is_hidden(bins_of(low, high, half_size), depth_bits.x);
+    usual = floatBitsToUint(clamp(-middle.z * vec2(0.8, 1.25), depths.x, depths.y));
+    return !is_hidden(bins_of(low, high, half_size), floatBitsToUint(depths.x));
 }
 
 void main() {

@@ -5,10 +5,12 @@ struct Job { uint bin, segment, first, count; };  // the last two are of the who
 layout(std430, binding = 7) restrict buffer Jobs { uvec4 jobs[]; };
 
 // Segments after the first start late, as by then the first has often made them needless.
+// Blending takes this many entries at a time, and passes over the jobs for the rest of them.
+const uint STRETCH = SEGMENTS_TOGETHER * SEGMENT;
 const uint QUEUES = 8u, LATER_QUEUE = LATER_AT;
 
 uint queue_for(uint count) {
-    uint queue = (SEGMENT - min(count, SEGMENT)) * (QUEUES - 1u) / (SEGMENT + 1u);
+    uint queue = (STRETCH - min(count, STRETCH)) * (QUEUES - 1u) / (STRETCH + 1u);
     return queue + uint(queue >= LATER_QUEUE);
 }
 

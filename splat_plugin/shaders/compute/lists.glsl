@@ -3,9 +3,6 @@
 // The picture is cut into bins, and each bin's depth into slices. A cell is one slice of one bin, and a pair is
 // a splat in a cell. Sorted, the pairs of a bin are its list. One work group takes one segment of a list.
 
-#ifdef SUBGROUPS
-#extension GL_KHR_shader_subgroup_arithmetic : require
-#endif
 #ifndef BINS_ACCESS
 #define BINS_ACCESS
 #endif
@@ -19,7 +16,7 @@ const uint NONE = 0xFFFFFFFFu, SLICES = 1u << SLICE_BITS;
     uint stamp;  /* tells this drawing from earlier ones */ \
     uint cut;    /* which depths the lists take: one of the three below */ \
     uint visible_count, chunk_count, staged_count, pair_count, partial_count; \
-    uint nearest, farthest;  /* the bits of two depths, between which all splats lie */ \
+    uint nearest, farthest;  /* the bits of two depths, between which most splats lie */ \
     uint overflowed; \
     uvec4 chunk_groups, job_groups, merge_groups;  /* for indirect dispatches */
 

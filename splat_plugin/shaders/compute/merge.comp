@@ -2,7 +2,7 @@
 #include "slices.glsl"
 #include "jobs.glsl"
 
-layout(local_size_x = 512) in;
+layout(local_size_x = 1024) in;
 
 // Four searches go on together, as each step waits for memory.
 uint count_before(uvec2 pair, uvec4 firsts, uvec4 ends) {

@@ -1,17 +1,5 @@
 // A running sum over a work group of SUM_SIDE squared: it gives that of the threads before this one.
 // Every thread must call it.
-#ifdef SUBGROUPS
-shared uint subgroup_sums[32];
-
-uint sum_before(uint value, out uint total) {
-    uint within = subgroupInclusiveAdd(value), lane = THREAD % 32u, subgroup = THREAD / 32u;
-    if (lane == 31u) subgroup_sums[subgroup] = within;
-    barrier();
-    uint sum = lane < SUM_SIDE * SUM_SIDE / 32u ? subgroup_sums[lane] : 0u;
-    total = subgroupAdd(sum);
-    return subgroupAdd(lane < subgroup ? sum : 0u) + within - value;
-}
-#else
 shared uint running[SUM_SIDE][SUM_SIDE + 1], row_sums[SUM_SIDE];  // the odd length spreads rows over memory banks
 
 uint sum_before(uint value, out uint total) {
@@ -32,4 +20,3 @@ uint sum_before(uint value, out uint total) {
     }
     return before;
 }
-#endif
