@@ -3,12 +3,13 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import converting, engine_costs, memory, peers, pictures, walking
+from benchmarks import converting, engine_costs, gpu, memory, peers, pictures, walking
 from benchmarks.report import HEADER, ROOT
 
 BENCHMARKS = {
     "reference": (pictures.against_gsplat, []),
     "peers": (peers.measure, ["scans", "peers"]),
+    "gpu": (gpu.measure, ["scans"]),
     "cubes": (engine_costs.moving_cubes, []),
     "idle": (engine_costs.idle_entities, []),
     "physics": (engine_costs.physics_step, []),
@@ -35,7 +36,7 @@ parser.add_argument("--scans", type=folder, help="holds garden/ and showroom/, e
 parser.add_argument("--peers", type=folder, help="a copy of the peers' scripts, after npm install")
 parser.add_argument("--splat-transform", help="the program, from npm's @playcanvas/splat-transform")
 parser.add_argument("--shared", type=folder, default=ROOT.parent / "shared", help="reference pictures and views")
-parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=[name for name in BENCHMARKS if name != "gpu"])
 parser.add_argument("--rounds", type=int, default=3)
 options = parser.parse_args()
 for name in options.only:

@@ -6,8 +6,10 @@ import gsplat
 import numpy as np
 import torch
 
+from benchmarks.walks import intrinsics_of, opencv_pose
 from engine import Array
 from splat_plugin import SplatCloud
+from splat_plugin.cli.views import Viewpoint, Views
 
 
 class Gsplat:
@@ -23,9 +25,10 @@ class Gsplat:
         """Of its tensors alone, without CUDA's context or torch's spare blocks."""
         return int(torch.cuda.max_memory_allocated())
 
-    def aim(self, pose: Array, intrinsics: Array, size: tuple[int, int]) -> None:
+    def aim(self, views: Views, point: Viewpoint) -> None:
+        pose, intrinsics = opencv_pose(point), intrinsics_of(views)
         matrices = (torch.tensor(one[None], dtype=torch.float32).cuda() for one in (np.linalg.inv(pose), intrinsics))
-        self._camera = *matrices, *size
+        self._camera = *matrices, *views.size
         torch.cuda.synchronize()
 
     def draw(self, mode: str = "RGB") -> Any:

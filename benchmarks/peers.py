@@ -17,7 +17,19 @@ def measure(options: Namespace, scratch: Path) -> Iterator[Row]:
     for name, level in PLACES.items():
         ply, views = scratch / f"{name}.ply", small_views(options.shared, name, scratch)
         save(load(options.scans / name, level), ply)
-        render = sys.executable, "-m", "splat_plugin", "render", ply, "--views", views, "--time", "--out"
+        render = (
+            sys.executable,
+            "-m",
+            "splat_plugin",
+            "render",
+            ply,
+            "--views",
+            views,
+            "--route",
+            "worker",
+            "--time",
+            "--out",
+        )
         last_json(*render, scratch / "exact")
         commands = {
             peer: ("xvfb-run", "-a", "node", "web_peer.mjs", peer, ply, views, scratch / peer) for peer in NAMES

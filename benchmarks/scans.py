@@ -16,7 +16,7 @@ SIZE = {"width": 640, "height": 360}
 
 def psnr(first: Array | Path, second: Array | Path) -> float:
     a, b = (np.asarray(Image.open(one).convert("RGB")) if isinstance(one, Path) else one for one in (first, second))
-    return float(-10 * np.log10(np.mean((a / 255 - b / 255) ** 2) + 1e-12))
+    return float(-10 * np.log10(np.square(np.subtract(a, b, dtype=np.float32)).mean() / 255**2 + 1e-12))
 
 
 def small_views(shared: Path, name: str, folder: Path) -> Path:

@@ -29,7 +29,6 @@ from .plugin import Plugin
 from .render.context import GraphicsError
 from .render.frame import Frame
 from .render.gpu import Gpu
-from .render.readback import PendingFrame
 from .render.shader import Kernel, Shader
 from .render.stats import Stats
 from .render.target import Span, Target
@@ -63,7 +62,6 @@ __all__ = [
     "Mesh",
     "Numbers",
     "Orbit",
-    "PendingFrame",
     "PhysicsError",
     "Plugin",
     "Scene",

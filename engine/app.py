@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
@@ -22,7 +23,7 @@ from engine.render.batches import MeshBatches
 from engine.render.display import Display, picture_size
 from engine.render.frame import Frame
 from engine.render.poses import from_opencv
-from engine.render.readback import PendingFrame
+from engine.render.readback import IN_FLIGHT, PendingFrame
 from engine.render.stats import Stats
 from engine.render.view import Lens
 from engine.scene import Scene
@@ -163,23 +164,33 @@ class App:
 
         `intrinsics` and `pose` are as a `Frame` has them, and take the place of the camera's own.
         """
-        return self.capture_later(size, camera, intrinsics=intrinsics, pose=pose, ids=ids).result()
+        return self._begin_capture(size, camera, intrinsics, pose, ids).result()
 
-    def capture_later(
+    def stream(
         self,
+        poses: Iterable[Numbers | None],
         size: tuple[int, int] | None = None,
         camera: Entity | None = None,
         *,
         intrinsics: Numbers | None = None,
-        pose: Numbers | None = None,
         ids: bool = False,
-    ) -> PendingFrame:
-        """As `capture`, but the program goes on while the pixels come to the host."""
-        self._check_open()
-        camera = camera or self._camera
-        lens = Lens.of(camera[Camera], picture_size(size) if size else self.display.size, intrinsics)
-        self._wait_for_plugins()
-        return self.display.capture(camera, lens, None if pose is None else from_opencv(pose), ids)
+    ) -> Iterator[Frame]:
+        """A `capture` for each pose, or from the camera for each None. Frames come back while the next are drawn.
+
+        So `poses` is read two ahead of the frames. It may be a generator that moves things and steps the app.
+        """
+        pending: deque[PendingFrame] = deque()
+        failure = None
+        try:
+            for pose in poses:
+                pending.append(self._begin_capture(size, camera, intrinsics, pose, ids))
+                if len(pending) == IN_FLIGHT:
+                    yield pending.popleft().result()
+        except Exception as error:  # the frames before a bad pose are not lost
+            failure = error
+        yield from map(PendingFrame.result, pending)
+        if failure:
+            raise failure
 
     @property
     def stats(self) -> Stats:
@@ -202,6 +213,20 @@ class App:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _begin_capture(
+        self,
+        size: tuple[int, int] | None,
+        camera: Entity | None,
+        intrinsics: Numbers | None,
+        pose: Numbers | None,
+        ids: bool,
+    ) -> PendingFrame:
+        self._check_open()
+        camera = camera or self._camera
+        lens = Lens.of(camera[Camera], picture_size(size) if size else self.display.size, intrinsics)
+        self._wait_for_plugins()
+        return self.display.capture(camera, lens, None if pose is None else from_opencv(pose), ids)
 
     def _wait_for_plugins(self) -> None:
         for plugin in self.plugins:

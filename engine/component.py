@@ -50,8 +50,9 @@ class Setting(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, component: Component | None, owner: type) -> T:
-        return self if component is None else vars(component)[self._name]  # type: ignore[return-value]
+    if TYPE_CHECKING:  # without it, Python reads the component's own attribute, and five times as fast
+
+        def __get__(self, component: Component | None, owner: type) -> T: ...
 
     def __set__(self, component: Component, value: Any) -> None:
         vars(component)[self._name] = self._check(value, self._name)

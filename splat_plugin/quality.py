@@ -9,12 +9,10 @@ class Quality:
     """Whether a window may draw with an order made for a slightly earlier view."""
     faint: float
     """A splat is cut off where its alpha, times the light that still gets through to it, is less than this."""
-    least_area: float
-    """A splat is left out if its opacity times its two standard deviations, in pixels, is less than this."""
     saturated: float
     """The tiles route leaves a pixel once less light than this gets through."""
 
 
-EXACT = Quality(may_lag=False, faint=0, least_area=0, saturated=1 / 128)
-FAST = Quality(may_lag=True, faint=4 / 255, least_area=0, saturated=1 / 32)
+EXACT = Quality(may_lag=False, faint=0, saturated=1 / 128)
+FAST = Quality(may_lag=True, faint=4 / 255, saturated=1 / 32)
 QUALITIES = {"exact": EXACT, "fast": FAST}

@@ -8,6 +8,7 @@ import moderngl
 
 COPY_READ_BUFFER, STREAM_READ, MAP_READ_BIT = 0x8F36, 0x88E1, 1
 MAPPED_FOR_GOOD, CLIENT_STORAGE_BIT = 0xC3, 0x200  # read, write, persistent and coherent
+SHADER_STORAGE_BUFFER = 0x90D2
 TIMESTAMP, QUERY_RESULT = 0x8E28, 0x8866
 
 
@@ -21,7 +22,9 @@ class Calls:
         self.flush, self.finish = call("glFlush"), call("glFinish")
         self.bind_buffer = call("glBindBuffer", c_uint, c_uint)
         self.buffer_data = call("glBufferData", c_uint, c_ssize_t, c_void_p, c_uint)
-        self.buffer_storage = call("glBufferStorage", c_uint, c_ssize_t, c_void_p, c_uint)  # only with compute
+        # These two are there only where `Gpu.has_compute`.
+        self.buffer_storage = call("glBufferStorage", c_uint, c_ssize_t, c_void_p, c_uint)
+        self.bind_buffers = call("glBindBuffersBase", c_uint, c_uint, c_int, c_void_p)
         self.map_buffer = call("glMapBufferRange", c_uint, c_ssize_t, c_ssize_t, c_uint, result=c_void_p)
         self.unmap_buffer = call("glUnmapBuffer", c_uint)
         self.make_queries = call("glGenQueries", c_int, c_void_p)

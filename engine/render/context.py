@@ -10,6 +10,7 @@ import moderngl
 
 GL_VERSIONS = 430, 410
 """Some drivers give no more than is asked for. The first has compute shaders; the last is the newest on macOS."""
+MAIN_THREAD = main_thread().ident
 DEBIAN_CURE = "on Debian or Ubuntu: sudo apt install libegl1 libgl1 libgl1-mesa-dri"
 
 
@@ -28,14 +29,14 @@ class Context(ABC):
     def __enter__(self) -> moderngl.Context:
         if Context._kept is not self:
             self.let_go()
-        elif not _is_main_thread():
+        elif get_ident() != MAIN_THREAD:
             raise GraphicsError("the main thread has drawn with this app, so no other thread can")
         self._bind(True)  # even if it was kept, as another library may have made its own current
         return self.gl
 
     def __exit__(self, *exception: object) -> None:
         self.gl.gc()
-        if _is_main_thread():
+        if get_ident() == MAIN_THREAD:
             Context._kept = self
         else:
             self._bind(False)
@@ -43,7 +44,7 @@ class Context(ABC):
     @staticmethod
     def let_go() -> None:
         """EGL and GLX each refuse a thread in which the other has a current context."""
-        if Context._kept and _is_main_thread():
+        if Context._kept and get_ident() == MAIN_THREAD:
             Context._kept._bind(False)
             Context._kept = None
 
@@ -57,10 +58,6 @@ class Context(ABC):
             pass
         self.let_go()
         self.gl.release()
-
-
-def _is_main_thread() -> bool:
-    return get_ident() == main_thread().ident
 
 
 class EglContext(Context):

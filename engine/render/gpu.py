@@ -1,7 +1,9 @@
 """What every pass needs of the context: programs, memory that is accounted for, and a stopwatch."""
 
 from collections import Counter
+from collections.abc import Callable
 from ctypes import c_ubyte, c_uint
+from functools import partial
 from math import prod
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,7 +29,7 @@ class Gpu:
         self.gl = gl
         self.name = str(gl.info["GL_RENDERER"])
         self.is_software = "llvmpipe" in self.name
-        self.has_compute = gl.version_code >= 430 and "GL_ARB_buffer_storage" in gl.extensions
+        self.has_compute = gl.version_code >= 430 and {"GL_ARB_buffer_storage", "GL_ARB_multi_bind"} <= gl.extensions
         self._calls = calls.Calls(gl)
         self.flush, self.finish = self._calls.flush, self._calls.finish
         self.stopwatch = Stopwatch(self._calls, gl.finish if self.is_software else None)
@@ -66,6 +68,13 @@ class Gpu:
         if size > LARGEST_BUFFER:
             raise _no_room(purpose, size)
         return self.account(self.gl.buffer(reserve=size) if data is None else self.gl.buffer(data), purpose, size)
+
+    def storage_binder(self, buffers: dict[int, moderngl.Buffer]) -> Callable[[], None]:
+        """A function that binds each to its number, in one call. It does not keep them alive."""
+        names = [buffers[binding].glo if binding in buffers else 0 for binding in range(max(buffers) + 1)]
+        return partial(
+            self._calls.bind_buffers, calls.SHADER_STORAGE_BUFFER, 0, len(names), (c_uint * len(names))(*names)
+        )
 
     def host_buffer(self, size: int) -> moderngl.Buffer:
         """One that the GPU fills for the host to read, which drivers keep in the host's memory."""

@@ -1,12 +1,13 @@
 """A camera's pose as the engine draws with it, and as OpenCV writes it."""
 
-from math import hypot
+from math import dist, hypot, isfinite
 
 import numpy as np
+from pyglm import glm
 
 from engine.maths import Array, Numbers, polar_factor
 
-OPENCV_AXES = np.array([1, -1, -1, 1])  # there, y is down and the camera looks along +z
+OPENCV_AXES = np.array([1.0, -1.0, -1.0, 1.0])  # there, y is down and the camera looks along +z
 
 
 def rigid_and_inverse(pose: Array) -> tuple[Array, Array]:
@@ -26,10 +27,15 @@ def from_opencv(pose: Numbers) -> Array:
     matrix = np.asarray(pose, float)
     if matrix.shape == (3, 4):
         matrix = np.vstack([matrix, [0, 0, 0, 1]])
-    is_affine = matrix.shape == (4, 4) and np.isfinite(matrix).all() and np.abs(matrix[3] - (0, 0, 0, 1)).max() < 1e-5
-    if not (is_affine and np.linalg.det(matrix[:3, :3]) > 0):
-        raise ValueError(f"pose must be a 4 x 4 or 3 x 4 matrix that turns and moves, not {matrix.tolist()}")
-    return np.asarray(matrix * OPENCV_AXES)
+    if matrix.shape == (4, 4):
+        numbers = matrix.ravel().tolist()
+        if (
+            isfinite(sum(numbers))
+            and dist(numbers[12:], (0, 0, 0, 1)) < 1e-5
+            and glm.determinant(glm.dmat4(*numbers)) > 0
+        ):
+            return np.asarray(matrix * OPENCV_AXES)
+    raise ValueError(f"pose must be a 4 x 4 or 3 x 4 matrix that turns and moves, not {matrix.tolist()}")
 
 
 def to_opencv(view_to_world: Array) -> Array:

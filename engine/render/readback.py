@@ -5,7 +5,9 @@ The GPU copies a picture into a host buffer when it gets to it. Threads then cop
 
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from math import prod
 from os import cpu_count
+from weakref import finalize
 
 import moderngl
 import numpy as np
@@ -19,7 +21,7 @@ from engine.render.target import Target
 from engine.render.view import View
 
 IN_FLIGHT = 3
-PIECE_BYTES = 3 << 20  # less is copied sooner than a thread wakes
+PIECE_BYTES, LEAST_PIECE = 3 << 19, 1 << 18  # for one thread to copy; less is copied sooner than a thread wakes
 
 
 class PendingFrame:
@@ -44,11 +46,12 @@ class Readback:
         self.context, self._gpu = context, gpu
         self._threads = ThreadPoolExecutor(min(8, cpu_count() or 1), "splatwalk-readback")
         self._flying: deque[PendingFrame] = deque()
+        self._spare: deque[Array] = deque(maxlen=3 * IN_FLIGHT)
 
     def begin(self, view: View, target: Target, with_ids: bool) -> PendingFrame:
         shape = target.size[::-1]
-        rgb, depth = np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32)
-        ids = np.empty(shape, np.int32) if with_ids else None
+        rgb, depth = self._array((*shape, 3), np.uint8), self._array(shape, np.float32)
+        ids = self._array(shape, np.int32) if with_ids else None
         frame = Frame(rgb, depth, view.lens.intrinsics, to_opencv(view.view_to_world), ids)
         for earlier in self._flying:
             self.start_copying(earlier)
@@ -69,10 +72,10 @@ class Readback:
         pending._copies = []
         for layer in _layers(pending._frame):
             top_first, mapped = np.ndarray(layer.shape, layer.dtype, mapped)[::-1], mapped[layer.nbytes :]
-            if layer.nbytes < PIECE_BYTES:
+            if layer.nbytes < LEAST_PIECE:
                 layer[:] = top_first
                 continue
-            rows = -(-len(layer) // (layer.nbytes // PIECE_BYTES))
+            rows = -(-len(layer) // max(1, layer.nbytes // PIECE_BYTES))
             for piece in (slice(first, first + rows) for first in range(0, len(layer), rows)):
                 pending._copies.append(self._threads.submit(np.copyto, layer[piece], top_first[piece]))
 
@@ -80,6 +83,19 @@ class Readback:
         while self._flying:
             self._land()
         self._threads.shutdown()
+
+    def _array(self, shape: tuple[int, ...], dtype: type) -> Array:
+        """In the memory of a frame that the program has let go of, if there is any: fresh pages are slow to fill."""
+        size = prod(shape) * np.dtype(dtype).itemsize
+        for _ in range(len(self._spare)):
+            if len(block := self._spare.popleft()) == size:
+                break
+            self._spare.append(block)
+        else:
+            block = np.empty(size, np.uint8)
+        flat: Array = np.frombuffer(block.data, dtype)  # every view of it keeps it alive
+        finalize(flat, self._spare.append, block)
+        return flat.reshape(shape)
 
     def _free_buffer(self, size: int) -> moderngl.Buffer:
         has_landed = bool(self._flying) and all(copy.done() for copy in self._flying[0]._copies or ())

@@ -1,5 +1,6 @@
 """One picture to be drawn: all that a pass needs to know of the camera and the scene."""
 
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +30,9 @@ class Lens(NamedTuple):
             focal = camera.focal_length(size[1])
             return cls(size, (focal, focal), (0, 0), camera.ortho_height is not None, near, far)
         matrix = np.asarray(intrinsics, float)
-        if matrix.shape == (3, 3) and np.isfinite(matrix).all():
+        if matrix.shape == (3, 3):
             (fx, skew, cx), (zero, fy, cy), last = matrix.tolist()
-            if min(fx, fy) > 0 and skew == zero == 0 and last == [0, 0, 1]:
+            if isfinite(fx + fy + cx + cy) and min(fx, fy) > 0 and skew == zero == 0 and last == [0, 0, 1]:
                 return cls(size, (fx, fy), (cx - size[0] / 2, size[1] / 2 - cy), False, near, far)
         raise ValueError(f"intrinsics must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], not {matrix.tolist()}")
 

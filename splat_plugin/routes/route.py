@@ -43,5 +43,4 @@ class Route(ABC):
 def lens_uniforms(lens: Lens, quality: Quality) -> dict[str, Any]:
     """Those of `projection.glsl`."""
     half_size, depths = (lens.size[0] / 2, lens.size[1] / 2), {"near": lens.near, "far": min(lens.far, 3e38)}
-    cuts = {"faint": quality.faint, "least_area": quality.least_area}
-    return {"half_size": half_size, "focal": lens.focal, "shift": lens.shift, **depths, **cuts}
+    return {"half_size": half_size, "focal": lens.focal, "shift": lens.shift, "faint": quality.faint, **depths}

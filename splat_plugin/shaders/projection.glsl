@@ -3,7 +3,7 @@
 #include "projected.glsl"
 #include "sh.glsl"
 
-uniform float faint, least_area;  // see quality.py
+uniform float faint;  // see quality.py
 
 // How far out a splat is worth drawing, when that much light gets through to it.
 float reach_of(float opacity, float light) {
@@ -37,8 +37,7 @@ Projected project(Splat splat) {
     result.color = vec3(0.0);
     result.reach = reach_of(result.opacity, 1.0);
     bool in_picture = all(lessThan(abs(result.center) - extent_of(result), half_size));
-    bool matters = result.opacity * result.minor * length(result.major) >= least_area;
-    if (!(matters && in_picture && result.depth >= near && result.depth <= far)) result.reach = 0.0;
+    if (!(in_picture && result.depth >= near && result.depth <= far)) result.reach = 0.0;
     return result;
 }
 

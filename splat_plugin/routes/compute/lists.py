@@ -94,6 +94,7 @@ class Lists:
         self._buffers.pop(binding, None)
         self._gpu.gl.gc()  # so that the old and the new are never both there
         self._buffers[binding] = self._gpu.buffer("splat lists", size)
+        self._bind_storage = self._gpu.storage_binder(self._buffers)
         if cleared:
             self._buffers[binding].write(bytes(size))
 
@@ -125,7 +126,6 @@ class Lists:
         self._sort.run_indirect(frame, JOB_GROUPS)
         self._merge.run_indirect(frame, MERGE_GROUPS)
         lap("sort")
-        gpu.flush()
 
     def use_again(self) -> None:
         """For another drawing from the lists as they are."""
@@ -134,8 +134,7 @@ class Lists:
         self.bind()
 
     def bind(self) -> None:
-        for binding, buffer in self._buffers.items():
-            buffer.bind_to_storage_buffer(binding)
+        self._bind_storage()
         self._buffers[FRAME].bind_to_uniform_block(0, size=ENTRIES)
 
     def read_counts(self) -> Counts:
