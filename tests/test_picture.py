@@ -213,7 +213,7 @@ def test_the_shaders_are_valid_glsl_410_and_the_kernels_430(tmp_path):
     need(shutil.which("glslangValidator"), "glslangValidator")
     every = ["LIMITS", "DEPTH", "VEIL", "TEXTURED", "EXACT", "FINE", "ORTHOGRAPHIC", "MESHES", "ALONE"]
     every = dict.fromkeys([*every, "SH_1", "SH_2", "SH_3", "SH_4"], True)
-    sizes = tiles.LAYOUT
+    sizes = tiles.LAYOUT | {"PARTS": 1}
     paths = [path for folder in (shader.SHADERS, quads.SHADERS) for path in folder.rglob("*.*")]
     paths = [path for path in paths if path.suffix != ".glsl"]
     for path in paths:

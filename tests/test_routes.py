@@ -93,10 +93,11 @@ def test_a_nose_against_a_wall(splat_app):
 
 
 @pytest.mark.parametrize("route", ["tiles"])
-def test_8k(splat_app):
-    splat_app.scene.spawn(Splats(balls([(0, 0, -2), (0, 0, -3), (0, 0, -4)], np.eye(3), radius=500, opacity=0.5)))
+def test_a_whole_chunk_that_fills_an_8k_picture(splat_app):
+    centers, colors = np.outer(np.linspace(-3, -2, 256), (0, 0, 1)), np.repeat([BLUE, GREEN, RED], [254, 1, 1], axis=0)
+    splat_app.scene.spawn(Splats(balls(centers, colors, radius=500, opacity=0.5)))
     splat_app.display.size = 7680, 4320
-    assert np.abs(splat_app.display.preview()[::7, ::7] - np.array([127.5, 63.75, 31.9])).max() < 1.5
+    assert np.abs(splat_app.display.preview()[::7, ::7] - np.array([127.5, 63.75, 63.75])).max() < 1.5
 
 
 @pytest.mark.parametrize(("count", "depths"), [(1_000_000, 1_000_000), (80_000, 1), (80_000, 7)])
@@ -211,7 +212,7 @@ class TestAuto:
         ("right", "wrong", "left"),
         [
             ("void gather_sums(", "void gather_sums(,", "gpu"),
-            ("uint highest = findMSB", "uint highest = findLSB", "gpu"),
+            ("next = findMSB", "next = findLSB", "gpu"),
             ("return pair.x < other.x", "return pair.x > other.x", "worker"),
             ("if (cell.x == start) return;", "return;", "worker"),
         ],

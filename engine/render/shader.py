@@ -47,6 +47,13 @@ class Program:
         self._uniforms = {name: cast("moderngl.Uniform", self.program[name]) for name in self.program}
         self._units: dict[str, int] = {}
         self._values: dict[str, object] = {}
+        self._kept: object = None
+
+    def keep(self, values: dict[str, Any]) -> None:
+        """As `set` for numbers, but at no cost while it is given the same dict."""
+        if values is not self._kept:
+            self.set(**values)
+            self._kept = values
 
     def set(self, **values: Any) -> None:
         """Assign uniforms and bind textures. Those that this variant does not use are passed over."""

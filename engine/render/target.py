@@ -130,7 +130,8 @@ class Span(NamedTuple):
 
     @property
     def kernel_defines(self) -> dict[str, bool]:
-        return self.defines | {"MESHES": self.target.has_meshes, "ALONE": self.alone}
+        target, has_limits = self.target, self.limits is not None
+        return {"LIMITS": has_limits, "DEPTH": target.with_depth, "MESHES": target.has_meshes, "ALONE": self.alone}
 
     @property
     def covered(self) -> Any:

@@ -20,6 +20,7 @@ from splat_plugin.store import Store
 
 KERNELS = SHADERS / "compute"
 GROUPS_ACROSS, CULLED_TOGETHER, QUEUES = 64, 64, 8
+MOST_PAIRS_OF_A_GROUP = 1 << 21  # a chunk that fills a 4K picture; llvmpipe cuts the loops short at 2.5 times that
 FRAME, CHUNKS, CACHE, CELLS, ORDER, PAIRS, BINS, JOBS, OWN = range(9)
 """Bindings. The last is for a route's own use."""
 CHUNK_GROUPS, JOB_GROUPS, MERGE_GROUPS, ENTRIES = 48, 64, 80, 128
@@ -61,10 +62,12 @@ class Lists:
         """All that stays the same while things only move."""
         gpu, side = self._gpu, self.defines["BIN"]
         self.bin_counts = -(-lens.size[0] // side), -(-lens.size[1] // side)
-        self.uniforms = lens_uniforms(lens, quality) | {"bin_counts": self.bin_counts}
         self._chunk_total, bin_total = len(draw_list.chunks), prod(self.bin_counts)
+        sizes = {"bin_counts": self.bin_counts, "chunk_total": self._chunk_total}
+        self.uniforms = lens_uniforms(lens, quality) | sizes | {"saturated": quality.saturated}
         self.reserve(FRAME, ENTRIES + 128 * len(draw_list.entries))
-        self.reserve(CHUNKS, 32 * self._chunk_total)
+        self.defines["PARTS"] = parts = 1 << ((CHUNK * bin_total - 1) // MOST_PAIRS_OF_A_GROUP).bit_length()
+        self.reserve(CHUNKS, 32 * self._chunk_total * parts)
         self.reserve(CELLS, 8 * bin_total << self.defines["SLICE_BITS"], cleared=True)
         self.reserve(BINS, 24 * bin_total, cleared=True)
 
@@ -74,8 +77,6 @@ class Lists:
         self._allot, self._scatter, self._sort, self._merge = (
             gpu.kernel(KERNELS / f"{name}.comp", **self.defines) for name in ("allot", "scatter", "sort", "merge")
         )
-        for kernel in self._cull, self._project, self._allot, self._sort, self._merge:
-            kernel.set(**self.uniforms, chunk_total=self._chunk_total)
         groups = [GROUPS_ACROSS, 0, 1, 0] * 3
         groups[5] = -(-bin_total // GROUPS_ACROSS)  # each bin has a job
         words = [*Counts(), 0, 0, *groups, *[0] * QUEUES]
@@ -93,13 +94,13 @@ class Lists:
             return
         self._buffers.pop(binding, None)
         self._gpu.gl.gc()  # so that the old and the new are never both there
-        self._buffers[binding] = self._gpu.buffer("splat lists", size)
-        self._bind_storage = self._gpu.storage_binder(self._buffers)
+        self.adopt(binding, self._gpu.buffer("splat lists", size))
         if cleared:
             self._buffers[binding].write(bytes(size))
 
-    def size_of(self, binding: int) -> int:
-        return self._buffers[binding].size if binding in self._buffers else 0
+    def adopt(self, binding: int, buffer: moderngl.Buffer) -> None:
+        self._buffers[binding] = buffer
+        self._bind_storage = self._gpu.storage_binder(self._buffers)
 
     def buffer(self, binding: int) -> moderngl.Buffer:
         return self._buffers[binding]
@@ -107,11 +108,13 @@ class Lists:
     def build(self, draw_list: DrawList, entries: bytes, cut: Cut) -> None:
         gpu, frame, lap = self._gpu, self._buffers[FRAME], self._gpu.stopwatch.lap
         if self._is_building:  # the last was interrupted, and may have left counts behind
-            self._buffers[CELLS].write(bytes(self.size_of(CELLS)))
+            self._buffers[CELLS].write(bytes(self._buffers[CELLS].size))
         self._is_building = True
         self._stamp += cut != Cut.UNFINISHED_ONLY
         frame.write(struct.pack("II", self._stamp % 2**32, cut) + self._fresh_counts + entries)
         self.bind()
+        for kernel in self._cull, self._project, self._allot, self._sort, self._merge:
+            kernel.keep(self.uniforms)
         self._cull.set(chunks=draw_list.chunk_table, bounds=draw_list.bounds_table)
         self._cull.run(-(-self._chunk_total // CULLED_TOGETHER))
         lap("cull")

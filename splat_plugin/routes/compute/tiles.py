@@ -30,23 +30,28 @@ MOST_STEP = 0.1  # metres; after a longer one, what was hidden says little
 class TilesRoute(ComputeRoute):
     name = "tiles"
     _last_view: list[float]
+    _blending_defines: dict[str, bool]
+    _has_room: bool
 
     def __init__(self) -> None:
         super().__init__(**LAYOUT)
-        self._room = LEAST_ROOM
+        self._room, self._with_depth = LEAST_ROOM, False
 
     def attach(self, gpu: Gpu, precision: Precision) -> None:
         super().attach(gpu, precision)
-        self._alarm, self._is_unfinished = gpu.shared_word()
+        alarm, self._is_unfinished = gpu.shared_word()
+        self._lists.adopt(ALARM, alarm)
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
-        built_for, self._built_for = self._built_for, b""
+        built_for, self._built_for, self._passes = self._built_for, b"", 0
+        if self._with_depth < span.target.with_depth or not self._has_room:
+            self._with_depth |= span.target.with_depth
+            self._make_room(*self._room)
         if built_for == self._entries:
             self._lists.use_again()
         else:
             is_steady = self._has_barely_moved(view) and not span.limits
             self._lists.build(self._draw_list, self._entries, Cut.AS_PREDICTED if is_steady else Cut.NONE)
-        self._passes = 0
         while not self._blend(span, quality):
             self._prepare_the_rest()
         if self._passes == 1:
@@ -63,21 +68,21 @@ class TilesRoute(ComputeRoute):
 
     def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
         super()._set_up(lens, draw_list, quality)
-        self._lists.make_room(*self._room[:2])
+        self._has_room, self._blending_defines = False, {}
         turn = BIN / 2 / max(lens.focal)
         self._most_change = [turn, turn, turn, MOST_STEP] * 3
 
     def _blend(self, span: Span, quality: Quality) -> bool:
         """False if any bin's list was cut too short, or did not fit. Such a bin has written nothing."""
-        lists, gpu = self._lists, span.target.gpu
-        lists.reserve(OWN, self._room[2] * BIN * BIN * (12 if span.target.with_depth else 8))
-        lists.buffer(OWN).bind_to_storage_buffer(OWN)
-        self._alarm.bind_to_storage_buffer(ALARM)
-        falloff = {"EXACT": quality is EXACT, "OVER_OPAQUE": self._draw_list.is_over_opaque}
-        kernel = gpu.kernel(BLEND, **falloff, **lists.defines, **span.kernel_defines)
-        kernel.set(saturated=quality.saturated, **lists.uniforms, **span.begin_kernel())
+        lists, gpu, defines = self._lists, span.target.gpu, span.kernel_defines
+        if defines != self._blending_defines:
+            falloff = {"EXACT": quality is EXACT, "OVER_OPAQUE": self._draw_list.is_over_opaque}
+            self._blending = gpu.kernel(BLEND, **falloff, **lists.defines, **defines)
+            self._blending_defines = defines
+        self._blending.keep(lists.uniforms)
+        self._blending.set(**span.begin_kernel())
         self._is_unfinished[0] = 0
-        kernel.run_indirect(lists.buffer(FRAME), JOB_GROUPS)
+        self._blending.run_indirect(lists.buffer(FRAME), JOB_GROUPS)
         gpu.stopwatch.lap("blend")
         gpu.finish()
         self._passes += 1
@@ -95,8 +100,10 @@ class TilesRoute(ComputeRoute):
         chunks, pairs, partials = (
             room if need <= room else int(need * SPARE_ROOM) for need, room in zip(needs, self._room, strict=True)
         )
+        self._has_room = False  # should the GPU have none, the next picture takes back what there was
         self._lists.make_room(chunks, pairs)
-        self._room = chunks, pairs, partials
+        self._lists.reserve(OWN, partials * BIN * BIN * (12 if self._with_depth else 8))
+        self._room, self._has_room = (chunks, pairs, partials), True
 
     def _has_barely_moved(self, view: View) -> bool:
         """Whether the last picture's hidden depths are worth trying. A wrong guess costs only time."""

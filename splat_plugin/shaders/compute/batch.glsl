@@ -115,10 +115,11 @@ uint blend_entries(uint first, uint count, vec2 corner, vec2 pixel, bool is_open
         barrier();
         uint word = 0u, words = min(divided_up(count - done, 32u), WORDS);
         for (; is_open && word < words; word++) {
-            for (uint bits = hits[word][block]; bits != 0u;) {
-                uint highest = findMSB(bits);
-                bits ^= 1u << highest;
-                blend(32u * word + highest, pixel);
+            uint bits = hits[word][block];
+            for (int next = findMSB(bits); next >= 0;) {
+                uint at = 32u * word + next;
+                next = findMSB(bits ^= 1u << next);  // now, so that it is ready when the blend is done
+                blend(at, pixel);
             }
             is_open = !is_closed(32u * word) || done + 32u * word + 32u > count;
         }

@@ -52,7 +52,7 @@ void main() {
     uint chunk = gl_GlobalInvocationID.x, place = NONE;
     uvec2 depths;
     if (chunk < chunk_total && may_show(chunk, depths)) {
-        place = atomicAdd(kept, 1u);
+        place = atomicAdd(kept, uint(PARTS));
         atomicMin(group_nearest, depths.x);
         atomicMax(group_farthest, depths.y);
     }
@@ -65,7 +65,7 @@ void main() {
     }
     barrier();
     if (place == NONE) return;
-    chunk_lists[first_place + place].survivor = chunk;
-    chunk_lists[first_place + place].record = chunk_record(chunk);
-    chunk_lists[chunk].place = first_place + place;
+    chunk_lists[chunk].place = place += first_place;
+    for (uint part = 0u; part < PARTS; part++)
+        chunk_lists[place + part].survivor = chunk, chunk_lists[place + part].record = chunk_record(chunk);
 }

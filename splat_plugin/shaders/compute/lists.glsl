@@ -31,6 +31,7 @@ const uint UNCUT = 0u, AS_PREDICTED = 1u, UNFINISHED_ONLY = 2u;
 vec4 entry_texel(int index) { return entry_texels[index]; }
 
 // Two lists side by side: each chunk's place among those that survive culling, and those with their staged pairs.
+// A survivor is listed PARTS times, each for a share of its splats.
 struct Chunk { uint place, survivor; uvec2 staged; uvec4 record; };
 layout(std430, binding = 1) restrict buffer Chunks { Chunk chunk_lists[]; };
 
@@ -68,7 +69,7 @@ const uint GROUPS_ACROSS = 64u;  // as a dispatch may have only 65,535 along one
 
 uint divided_up(uint count, uint size) { return (count + size - 1u) / size; }
 
-uint slot_of(uint id) { return chunk_lists[id >> 8].place << 8 | id & 255u; }
+uint slot_of(uint id) { return chunk_lists[id >> 8].place + id % PARTS << 8 | id & 255u; }
 
 uint limit_of(uint bin) {
     if (settled.cut == UNCUT) return NONE;

@@ -13,7 +13,12 @@ shared uvec4 boxes[256];  // the first bin, how many across, the depth, and the 
 shared uint firsts[256], first_staged, group_visible;
 
 // A chunk's pairs fall in few cells. Counting them here first leaves a tenth of the atomics in memory.
-const uint TALLIES = 512u;
+#ifdef SH_1
+const uint TALLY_BITS = 9u;  // with fewer, more groups fit, and NVIDIA's driver then holds back those with many fetches
+#else
+const uint TALLY_BITS = 8u;
+#endif
+const uint TALLIES = 1u << TALLY_BITS;
 shared uint tallied_cells[TALLIES], tallies[TALLIES];
 
 // One splat may touch one bin and the next a thousand, so the threads share the pairs out evenly.
@@ -31,7 +36,7 @@ uint cell_for(uint pair, uint owner) {
     return box.z <= limit_of(bin) ? cell_of(bin, box.w) : NONE;
 }
 
-uint tally_for(uint cell) { return cell * 0x9E3779B1u >> 23; }
+uint tally_for(uint cell) { return cell * 0x9E3779B1u >> 32u - TALLY_BITS; }
 
 void stage(uint first, uint total) {
     uvec2 own[EACH];
@@ -76,7 +81,7 @@ bool is_hidden(ivec4 box, uint depth) {
 uint cache_splat() {
     Splat splat = fetch_splat(ivec4(chunk_lists[GROUP].record), THREAD);
     Projected projected = project(splat);
-    if (projected.reach == 0.0) return 0u;
+    if (projected.reach == 0.0 || THREAD % PARTS != GROUP % PARTS) return 0u;
     vec2 extent = extent_of(projected);
     ivec4 box = bins_of(projected.center - extent, projected.center + extent, half_size);
     uint depth = floatBitsToUint(projected.depth), slot = GROUP << 8 | THREAD;
