@@ -17,12 +17,14 @@ GLB_HEADER, CHUNK_HEADER = struct.Struct("<4sII"), struct.Struct("<I4s")
 
 
 class Gltf:
-    def __init__(self, data: bytes, read_part: Callable[[str], bytes]) -> None:
+    def __init__(self, data: bytes | memoryview, read_part: Callable[[str], bytes]) -> None:
         """`data` is a .glb or a .gltf file. `read_part` gives a file that it names, and decides which it may."""
         self._read_part = read_part
         self._buffers: dict[str | None, memoryview] = {}
         try:
-            self.json: dict[str, Any] = json.loads(self._split(memoryview(data)) if data[:4] == b"glTF" else data)
+            self.json: dict[str, Any] = json.loads(
+                self._split(memoryview(data)) if data[:4] == b"glTF" else bytes(data)
+            )
         except (json.JSONDecodeError, UnicodeError) as error:
             raise ValueError(f"its JSON is damaged or cut short ({error})") from error
         if not str(version := self.json["asset"]["version"]).startswith("2."):

@@ -25,7 +25,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(request: Request) -> LazyCloud:
-    gltf, placed = Gltf(request.source.read(), request.source.read_part), []
+    gltf, placed = Gltf(request.source.whole(), request.source.read_part), []
 
     @cache
     def splats_of(mesh: int) -> list[LazyCloud]:

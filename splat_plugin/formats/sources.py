@@ -5,12 +5,14 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
 from typing import IO, Any, TypeAlias
+
+import numpy as np
 
 from splat_plugin.formats.limits import LONGEST_JSON, MOST_BYTES, Allowance
 from splat_plugin.progress import Progress
@@ -20,7 +22,7 @@ Folder: TypeAlias = Callable[[str, int], bytes]
 """Reads the file at a safe, relative path. It may stop once it has more than the given number of bytes."""
 
 INDEX_NAMES = ("lod-meta.json", "meta.json")
-HEAD_BYTES = 1 << 16
+HEAD_BYTES, PIECE_BYTES = 1 << 16, 1 << 18
 
 
 class Source:
@@ -45,6 +47,17 @@ class Source:
         if len(data) < size:
             raise ValueError("it was cut short while it was being read")
         return data
+
+    def pieces(self) -> Iterator[bytes]:
+        """All of it, a little at a time."""
+        return (self.read(start, min(PIECE_BYTES, self.size - start)) for start in range(0, self.size, PIECE_BYTES))
+
+    def whole(self) -> memoryview:
+        """In numpy's memory, whose huge pages are several times as quick to fill as those of a large `bytes`."""
+        data = np.empty(self.size, np.uint8).data
+        for number, piece in enumerate(self.pieces()):
+            data[number * PIECE_BYTES :][: len(piece)] = piece
+        return data.toreadonly()
 
     def check_holds(self, offset: int, size: int) -> None:
         if not 0 <= offset <= offset + size <= self.size:

@@ -50,15 +50,24 @@ def unpack(source: Source) -> tuple[Header, list[Array], dict[int, bytes]]:
 
 
 def _joined_columns(source: Source, sizes: list[int], is_gzip: bool) -> tuple[list[Array], bytes]:
-    data, end = source.read(), HEADER.size + sum(sizes)
-    if is_gzip:
-        inflater = zlib.decompressobj(31)
-        data = inflater.decompress(data, end + LONGEST_HEADER)
-        if not inflater.eof and len(data) >= end:
-            raise ValueError("it is cut short, or it holds more than its header says")
+    end = HEADER.size + sum(sizes)
+    data = _inflated(source, end) if is_gzip else source.whole()
     if len(data) < end:
         raise ValueError(f"it is cut short: it holds {len(data):,} bytes of {end:,}")
-    return np.split(np.frombuffer(data, np.uint8)[HEADER.size : end], np.cumsum(sizes)[:-1]), data[end:]
+    return np.split(np.asarray(data[HEADER.size : end]), np.cumsum(sizes)[:-1]), bytes(data[end:])
+
+
+def _inflated(source: Source, end: int) -> memoryview:
+    data, filled, inflater = np.empty(end + LONGEST_HEADER, np.uint8).data, 0, zlib.decompressobj(31)
+    for piece in source.pieces():
+        if inflater.eof or filled == len(data):
+            break
+        plain = inflater.decompress(piece, len(data) - filled)
+        data[filled : filled + len(plain)] = plain
+        filled += len(plain)
+    if not inflater.eof and filled >= end:
+        raise ValueError("it is cut short, or it holds more than its header says")
+    return data[:filled].toreadonly()
 
 
 def _zstd_columns(source: Source, sizes: list[int]) -> tuple[list[Array], bytes]:
