@@ -194,13 +194,14 @@ class App:
 
     @property
     def stats(self) -> Stats:
-        """Of the last picture. Asking waits for the GPU."""
+        """Of the last picture, or for times the last that was timed. Asking waits for the GPU."""
         return self.display.stats()
 
     def close(self) -> None:
         """Stop the scripts, and give back the window, the GPU memory and any processes."""
         if self._closed:
             return
+        self.display.check_thread()
         self._running, self._closed = False, True
         with ExitStack() as last_first:
             for close in self.display.close, self.physics.close, *(plugin.close for plugin in self.plugins):

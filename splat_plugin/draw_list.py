@@ -14,7 +14,7 @@ import numpy as np
 from engine import Array, Entity, Gpu, View, polar_factor
 from splat_plugin.store import CHUNKS_PER_PAGE, LAYER_ROWS, PAGE_ROWS, Stored
 
-TABLE_WIDTH = 1024  # as in splat.glsl
+TABLE_WIDTH = 1024  # as in entries.glsl and cull.comp
 _versions = count()
 
 

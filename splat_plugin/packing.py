@@ -58,7 +58,9 @@ def pack(cloud: SplatCloud, rows: Array, anchor: Array, precision: Precision) ->
     radii = np.minimum(scales.max(axis=0), 1e30) * np.sqrt(2 * np.log(np.clip(opacities, 1 / 255, 1e4) * 255.01))
     spheres = np.vstack([centers, radii]).reshape(4, -1, CHUNK).transpose(1, 0, 2)
     low, high = spheres.min(axis=2).T / 2, spheres.max(axis=2).T / 2
-    bounds = np.vstack([high[:3] + low[:3], high[:3] - low[:3], 2 * high[3], np.arange(len(spheres)) < count // CHUNK])
+    middles = high[:3] + low[:3]
+    extents = high[:3] - low[:3] + 1e-6 * np.abs(middles)  # what rounding takes, where one splat is very far off
+    bounds = np.vstack([middles, extents, 2 * high[3], np.arange(len(spheres)) < count // CHUNK])
     spheres[-1, 3, count % CHUNK or CHUNK :] = np.nan
     return Packed(texels.view("V16").reshape(len(spheres), CHUNK, -1).swapaxes(1, 2).copy(), spheres, bounds)
 

@@ -135,4 +135,4 @@ def test_other_threads_can_take_turns_until_the_main_one_draws(app):
     for on_main in False, False, True, False:
         thread = threading.Thread(target=capture)
         thread.run() if on_main else (thread.start(), thread.join())
-    assert results == [(1, 1, 3)] * 3 + ["the main thread has drawn with this app, so no other thread can"]
+    assert results == [(1, 1, 3)] * 3 + ["the main thread has drawn with this app, so no other thread can use it"]

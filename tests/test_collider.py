@@ -17,7 +17,7 @@ from splat_plugin.walkable import build, cache, region
 
 @pytest.fixture(scope="module")
 def house():
-    with App([SplatPlugin()], headless=True) as app:
+    with App([SplatPlugin("worker")], headless=True) as app:
         app.scene.spawn(Splats(HOUSE), SplatCollider())
         yield app
 
@@ -43,7 +43,7 @@ def test_a_collider_needs_splats(splat_app):
 
 @contextmanager
 def solid(cloud, up=None, scale=1, **options):
-    with App([SplatPlugin()], headless=True, size=(96, 72)) as app:
+    with App([SplatPlugin("worker")], headless=True, size=(96, 72)) as app:
         app.scene.spawn(Splats(cloud, up=up), SplatCollider(**options), name="scan", scale=scale)
         yield app
 
@@ -222,7 +222,7 @@ def test_no_builder_outlives_its_game(tmp_path, ending):
         from engine import App
         from splat_plugin import *
 
-        app = App([SplatPlugin()], headless=True, size=(8, 8))
+        app = App([SplatPlugin("worker")], headless=True, size=(8, 8))
         done = []
         app.scene.spawn(Splats(HOUSE), SplatCollider(progress=done.append))
         while not done:

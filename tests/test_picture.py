@@ -17,7 +17,7 @@ from engine.render import shader
 from splat_plugin import SplatCloud, SplatPlugin, Splats, save
 from splat_plugin.cli import main
 from splat_plugin.routes import quads
-from splat_plugin.routes.compute import tiles
+from splat_plugin.routes.compute import lists, tiles
 
 REFERENCES = {
     "axes": "fixtures/axes/source.ply",
@@ -213,11 +213,11 @@ def test_the_shaders_are_valid_glsl_410_and_the_kernels_430(tmp_path):
     need(shutil.which("glslangValidator"), "glslangValidator")
     every = ["LIMITS", "DEPTH", "VEIL", "TEXTURED", "EXACT", "FINE", "ORTHOGRAPHIC", "MESHES", "ALONE"]
     every = dict.fromkeys([*every, "SH_1", "SH_2", "SH_3", "SH_4"], True)
-    sizes = tiles.LAYOUT | {"PARTS": 1}
+    sizes = lists.SIZES | tiles.TilesRoute.layout | {"PARTS": 1}
     paths = [path for folder in (shader.SHADERS, quads.SHADERS) for path in folder.rglob("*.*")]
     paths = [path for path in paths if path.suffix != ".glsl"]
     for path in paths:
-        for defines in {}, every | {"SH_BYTES": 1}:
+        for defines in {}, every | {"SH_BYTES": 1, "ROUND": 2}:
             (tmp_path / path.name).write_text(shader.shader_source(path, (sizes | defines).items()))
             result = subprocess.run(["glslangValidator", tmp_path / path.name], capture_output=True, text=True)
             assert result.returncode == 0, result.stdout

@@ -100,7 +100,7 @@ def test_a_whole_chunk_that_fills_an_8k_picture(splat_app):
     assert np.abs(splat_app.display.preview()[::7, ::7] - np.array([127.5, 63.75, 63.75])).max() < 1.5
 
 
-@pytest.mark.parametrize(("count", "depths"), [(1_000_000, 1_000_000), (80_000, 1), (80_000, 7)])
+@pytest.mark.parametrize(("count", "depths"), [(1_000_000, 1_000_000), (200_000, 1), (80_000, 7)])
 def test_a_crowd_in_one_tile_keeps_its_order(splat_app, count, depths):
     """The crowd covers one pixel, and the three splats at the far end of its list another."""
     random = np.random.default_rng(0)
@@ -137,11 +137,38 @@ def test_each_precision_takes_its_bytes():
 
 
 def test_splats_blend_behind_another_plugins_drawing(route):
-    with App([SplatPlugin("worker"), other := SplatPlugin(route)], headless=True, size=(9, 9)) as app:
+    with App([SplatPlugin(route), other := SplatPlugin(route)], headless=True, size=(9, 9)) as app:
+        app.scene.spawn(Splats(random_cloud(900)), position=(0, 0, 5))
         app.scene.spawn(Splats(balls([(0, 0, -2)], RED, 50, opacity=0.5)))
         other.show(app.scene.spawn(), balls([(0, 0, -4)], BLUE, 50), np.eye(4))
         frame = app.capture()
         assert frame.rgb[4, 4].tolist() == approx((128, 0, 127), abs=1) and frame.depth[4, 4] == approx(3, abs=0.01)
+
+
+def test_what_is_far_behind_a_nearly_opaque_splat_still_counts(splat_app):
+    splat_app.scene.spawn(Splats(balls([(0, 0, -1)], (0, 0, 0), 500, opacity=0.994)))
+    splat_app.scene.spawn(Box((999, 999, 2), "white", unlit=True), position=(0, 0, -101))
+    assert splat_app.capture().depth[36, 48] == approx(1.6, abs=0.03)
+    splat_app.plugin(SplatPlugin).quality = "exact"
+    assert splat_app.display.preview()[36, 48, 0] > 0
+
+
+def test_one_splat_absurdly_far_off_harms_no_other(splat_app):
+    cloud = random_cloud()
+    splats = Splats(SplatCloud.merged(cloud, altered(cloud[:1], centers=np.float32([(1e20, -1e20, 1e20)]))))
+    splat_app.scene.spawn(splats, position=(0, 0, -3))
+    rgb, splats.cloud = splat_app.capture().rgb, cloud
+    assert psnr(rgb, splat_app.capture().rgb) > 60
+
+
+@pytest.mark.parametrize("route", ["gpu", "tiles"])
+def test_an_emptied_scene_gives_its_lists_back(splat_app):
+    entity, sizes = splat_app.scene.spawn(), []
+    for cloud in random_cloud(200_000, size=0.001), random_cloud(0), walls()[0]:
+        entity.destroy()
+        entity = splat_app.scene.spawn(Splats(cloud), position=(0, 0, -3))
+        sizes.append((splat_app.capture().rgb.any(), splat_app.stats.memory["splat lists"]))
+    assert [shows for shows, _ in sizes] == [True, False, True] and sizes[1][1] < sizes[0][1] / 4
 
 
 @pytest.mark.parametrize("route", ["gpu", "tiles"])
@@ -163,13 +190,27 @@ def test_ctrl_c_between_kernels_leaves_later_pictures_right(splat_app, monkeypat
 
 
 @pytest.mark.parametrize("route", ["tiles"])
-def test_running_out_of_memory_is_a_clear_error_that_passes(splat_app, monkeypatch):
-    splat_app.scene.spawn(Splats(random_cloud(600, size=3)), position=(0, 0, -1.1))
-    before = splat_app.capture().rgb
-    with monkeypatch.context() as patch, pytest.raises(GraphicsError, match=r"no room for \d+ MB of splat lists"):
-        patch.setattr(gpu, "LARGEST_BUFFER", 2 << 20)
-        splat_app.capture((1000, 1000))
-    assert np.array_equal(splat_app.capture().rgb, before)
+@pytest.mark.parametrize("failing", range(2))
+def test_running_out_of_memory_is_a_clear_error_that_passes(splat_app, monkeypatch, failing):
+    def errors(_, turns=iter(range(99))):  # noqa: B008
+        return {"GL_OUT_OF_MEMORY"} if next(turns) == failing else set()
+
+    entity = splat_app.scene.spawn(Splats(random_cloud(600, size=3)))
+    pictures = []
+    for z in -900, -1.1, -900, -1.1:
+        entity.position = (0, 0, z)
+        if len(pictures) == 1:
+            with (
+                monkeypatch.context() as patch,
+                pytest.raises(GraphicsError, match=r"no room for \d+ MB of splat lists"),
+            ):
+                patch.setattr(gpu.Gpu, "_errors", errors)
+                splat_app.capture((480, 480))
+            pictures.append(None)
+        else:
+            pictures.append(splat_app.capture((480, 480)).rgb)
+    assert np.array_equal(pictures[0], pictures[2])
+    assert psnr(pictures[3][7::15, 7::15], by_contract(splat_app, entity[Splats], size=(32, 32))[0]) > 35
 
 
 def test_stats(splat_app):
@@ -213,7 +254,8 @@ class TestAuto:
         [
             ("void gather_sums(", "void gather_sums(,", "gpu"),
             ("next = findMSB", "next = findLSB", "gpu"),
-            ("return pair.x < other.x", "return pair.x > other.x", "worker"),
+            ("imageStore(veil_depth", "imageStore(,veil_depth", "gpu"),
+            ("pair.y < other.y", "pair.y > other.y", "worker"),
             ("if (cell.x == start) return;", "return;", "worker"),
         ],
     )

@@ -20,24 +20,28 @@ class GraphicsError(RuntimeError):
 
 class Context(ABC):
     gl: moderngl.Context
+    _is_main_threads = False
     _kept: ClassVar["Context | None"] = None
     """The one that the main thread has left current, as letting go and taking it again costs a tenth of a frame."""
 
     @abstractmethod
     def _bind(self, current: bool) -> None: ...
 
+    def check_thread(self) -> None:
+        if self._is_main_threads and get_ident() != MAIN_THREAD:
+            raise GraphicsError("the main thread has drawn with this app, so no other thread can use it")
+
     def __enter__(self) -> moderngl.Context:
+        self.check_thread()
         if Context._kept is not self:
             self.let_go()
-        elif get_ident() != MAIN_THREAD:
-            raise GraphicsError("the main thread has drawn with this app, so no other thread can")
         self._bind(True)  # even if it was kept, as another library may have made its own current
         return self.gl
 
     def __exit__(self, *exception: object) -> None:
         self.gl.gc()
         if get_ident() == MAIN_THREAD:
-            Context._kept = self
+            Context._kept, self._is_main_threads = self, True
         else:
             self._bind(False)
 

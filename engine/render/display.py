@@ -111,6 +111,10 @@ class Display:
         with self._context:
             return self._measure()
 
+    def check_thread(self) -> None:
+        if "_context" in vars(self):
+            self._context.check_thread()
+
     def close(self) -> None:
         self._window = None
         started = vars(self)

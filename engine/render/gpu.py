@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from ctypes import c_ubyte, c_uint
 from functools import partial
-from math import prod
+from math import ceil, prod
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -53,19 +53,22 @@ class Gpu:
         self, purpose: str, size: tuple[int, int], components: int, dtype: str, data: Any = None
     ) -> moderngl.Texture:
         """A texture of data, which is never filtered."""
-        largest = self.gl.info["GL_MAX_TEXTURE_SIZE"]
-        if max(size) > largest:
-            raise GraphicsError(f"{size[0]} x {size[1]} is past this GPU's limit of {largest} pixels a side")
+        self.check_size(size)
         texture = self.gl.texture(size, components, data, dtype=dtype)
         texture.filter = moderngl.NEAREST, moderngl.NEAREST
         return self.account(texture, purpose, prod(size) * components * int(dtype[-1]))
 
+    def check_size(self, size: tuple[int, int]) -> None:
+        if max(size) > (largest := self.gl.info["GL_MAX_TEXTURE_SIZE"]):
+            raise GraphicsError(f"{size[0]} x {size[1]} is past this GPU's limit of {largest} pixels a side")
+
     def z_buffer(self, size: tuple[int, int]) -> moderngl.Renderbuffer:
         return self.account(self.gl.depth_renderbuffer(size), "pictures", 4 * prod(size))
 
-    def buffer(self, purpose: str, size_or_data: int | Array) -> moderngl.Buffer:
+    def buffer(self, purpose: str, size_or_data: int | Array, is_storage: bool = False) -> moderngl.Buffer:
         size, data = (size_or_data, None) if isinstance(size_or_data, int) else (size_or_data.nbytes, size_or_data)
-        if size > LARGEST_BUFFER:
+        is_limited = is_storage and not self.is_software  # llvmpipe has a limit that it does not enforce
+        if size > LARGEST_BUFFER or (is_limited and 0 < self.gl.info["GL_MAX_SHADER_STORAGE_BLOCK_SIZE"] < size):
             raise _no_room(purpose, size)
         return self.account(self.gl.buffer(reserve=size) if data is None else self.gl.buffer(data), purpose, size)
 
@@ -105,14 +108,14 @@ class Gpu:
 
     def account(self, allocated: T, purpose: str, size: int) -> T:
         """Check that a new GL object got its bytes, and count them for as long as it lives."""
-        if self.gl.error != "GL_NO_ERROR":
+        if self._errors() & {"GL_OUT_OF_MEMORY", "GL_INVALID_VALUE"}:
             raise _no_room(purpose, size)
         self._allocated[allocated] = purpose, size
         return allocated
 
     def check_memory(self) -> None:
         """Some drivers allocate only on first use, so any call may be the one that runs out."""
-        if self.gl.error == "GL_OUT_OF_MEMORY":
+        if "GL_OUT_OF_MEMORY" in self._errors():
             raise _no_room("this scene", self.memory.total())
 
     @property
@@ -122,6 +125,14 @@ class Gpu:
             sizes[purpose] += size
         return sizes
 
+    def _errors(self) -> set[str]:
+        errors = {"GL_NO_ERROR"}
+        while (error := self.gl.error) not in errors:
+            errors.add(error)
+        return errors
+
 
 def _no_room(purpose: str, size: int) -> GraphicsError:
-    return GraphicsError(f"the GPU has no room for {size >> 20:,} MB of {purpose}: draw less, or a smaller picture")
+    return GraphicsError(
+        f"the GPU has no room for {ceil(size / 1e6):,} MB of {purpose}: draw less, or a smaller picture"
+    )

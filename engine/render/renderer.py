@@ -38,10 +38,9 @@ class Renderer:
         return View(self.gpu, lens, live, transforms.drawn, *matrices)
 
     def render(self, view: View, window: moderngl.Framebuffer | None = None) -> Target:
-        app = self._app
+        app, target = self._app, self._target(view)
         plugins = [plugin for plugin in app.plugins if plugin.prepare(view)]
         opaque, glass = app.meshes.select(glass=False), app.meshes.select(glass=True)
-        target = self._target(view)
         self.gpu.stopwatch.start()
         target.begin(app.background, has_meshes=bool(opaque or glass))
         if target.has_meshes:

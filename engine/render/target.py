@@ -19,6 +19,7 @@ NO_LIMIT = 1e30
 
 class Target:
     def __init__(self, gpu: Gpu, size: tuple[int, int], with_depth: bool) -> None:
+        gpu.check_size(size)
         self.gpu, self.size, self.with_depth = gpu, size, with_depth
         self.begin((0, 0, 0, 1), has_meshes=False)
 

@@ -26,14 +26,15 @@ class Lens(NamedTuple):
         near, far = camera.near, camera.far
         if far <= near:
             raise ValueError(f"the camera's far ({far}) must be beyond its near ({near})")
+        orthographic = camera.ortho_height is not None
         if intrinsics is None:
             focal = camera.focal_length(size[1])
-            return cls(size, (focal, focal), (0, 0), camera.ortho_height is not None, near, far)
+            return cls(size, (focal, focal), (0, 0), orthographic, near, far)
         matrix = np.asarray(intrinsics, float)
         if matrix.shape == (3, 3):
             (fx, skew, cx), (zero, fy, cy), last = matrix.tolist()
             if isfinite(fx + fy + cx + cy) and min(fx, fy) > 0 and skew == zero == 0 and last == [0, 0, 1]:
-                return cls(size, (fx, fy), (cx - size[0] / 2, size[1] / 2 - cy), False, near, far)
+                return cls(size, (fx, fy), (cx - size[0] / 2, size[1] / 2 - cy), orthographic, near, far)
         raise ValueError(f"intrinsics must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], not {matrix.tolist()}")
 
     @property

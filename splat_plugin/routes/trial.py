@@ -9,6 +9,7 @@ from time import perf_counter
 import numpy as np
 from platformdirs import user_cache_path
 
+import engine
 from engine import Array, Entity, Gpu, GraphicsError, Lens, Span, Target, View
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.draw_list import DrawList, Entry
@@ -17,11 +18,14 @@ from splat_plugin.packing import Precision
 from splat_plugin.quality import EXACT, FAST, Quality
 from splat_plugin.routes.route import SHADERS, Route
 from splat_plugin.routes.table import ROUTES
+from splat_plugin.store import layout_of
 
-SPLATS, SIZE = 20_000, (320, 180)
+SPLATS, SIZE, FOCAL = 20_000, (320, 180), 20_000
 LARGER = 6  # times each side, with as many copies of the splats each way: 720,000 of them at 1920 x 1080
 QUICK_SECONDS = 0.008  # a device that draws the small picture this soon is timed on the large one
-SAMPLES, TOLERANCE = 300, 4  # pixels that are checked, and grey levels
+TIES = 3000  # the nearest splats, which are all at one depth
+SAMPLES = 300  # pixels that are checked
+TOLERANCES = {EXACT: 2, FAST: 16}  # grey levels
 
 
 def fastest_route(gpu: Gpu, precision: Precision, stand_in: Entity) -> str:
@@ -44,16 +48,18 @@ def fastest_route(gpu: Gpu, precision: Precision, stand_in: Entity) -> str:
 
 
 class Trial:
-    """Round splats before an orthographic camera, whose picture is simple to work out."""
+    """Round splats before a lens so long that their picture is simple to work out."""
 
     def __init__(self, gpu: Gpu, precision: Precision, stand_in: Entity) -> None:
         self._gpu, self._precision, self._stand_in = gpu, precision, stand_in
         random = np.random.default_rng(0)
-        # Crowded towards the middle, so that some lists are long.
-        centers = np.column_stack([random.uniform(-1, 1, (SPLATS, 2)) ** 3 * SIZE / 2, -1 - random.permutation(SPLATS)])
-        scales, rotations = random.uniform(0.5, 3, (SPLATS, 1)).repeat(3, axis=1), np.tile([0, 0, 0, 1], (SPLATS, 1))
+        # In pixels, and crowded towards the middle, so that some lists are long.
+        self._places, self._sizes = random.uniform(-1, 1, (SPLATS, 2)) ** 3 * SIZE / 2, random.uniform(0.5, 3, SPLATS)
+        depths = 10 + np.maximum(random.permutation(SPLATS), TIES)[:, None] / 100
+        centers = np.hstack([self._places / FOCAL * depths, -depths]).astype(np.float32)
+        scales, rotations = self._sizes[:, None] / FOCAL * depths * (1, 1, 1), np.tile([0, 0, 0, 1], (SPLATS, 1))
         opacities, sh = random.random(SPLATS) ** 3, random.uniform(-0.5, 0.5, (SPLATS, 4, 3))
-        self._cloud = SplatCloud(centers.astype(np.float32), scales, rotations, opacities, sh=sh)
+        self._cloud = SplatCloud(centers, scales, rotations, opacities, sh=sh)
         self._pixels = random.integers(SIZE, size=(SAMPLES, 2))
         self._expected = np.array([self._color_at(pixel) for pixel in self._pixels])
 
@@ -72,20 +78,28 @@ class Trial:
         return seconds
 
     def _time(self, route: Route, copies: int) -> float:
-        places = np.tile(np.eye(4), (copies**2, 1, 1))
-        places[:, :2, 3] = (np.indices((copies, copies)).reshape(2, -1).T - (copies - 1) / 2) * SIZE
-        draw_list = DrawList(self._gpu, [Entry(self._stand_in, route.store.hold(self._cloud), one) for one in places])
-        target = Target(self._gpu, (SIZE[0] * copies, SIZE[1] * copies), with_depth=False)
-        self._draw(route, draw_list, target, EXACT, 0)
-        x, y = self._pixels.T
-        if copies == 1 and np.abs(target.read_rgb()[::-1][y, x] - self._expected).max() > TOLERANCE:
-            raise GraphicsError("it draws a wrong test picture")
-        return min(self._draw(route, draw_list, target, FAST, step / 50) for step in range(1, 5))
+        shears = np.tile(np.eye(4), (copies**2, 1, 1))
+        shears[:, :2, 2] = (np.indices((copies, copies)).reshape(2, -1).T - (copies - 1) / 2) * SIZE / FOCAL
+        draw_list = DrawList(self._gpu, [Entry(self._stand_in, route.store.hold(self._cloud), one) for one in shears])
+        plain = Span(Target(self._gpu, (SIZE[0] * copies, SIZE[1] * copies), with_depth=False), alone=True)
+        if copies == 1:
+            target = Target(self._gpu, SIZE, with_depth=True)
+            as_among_glass = Span(target, (target.constant_limit(0), target.constant_limit(1e9)))
+            self._check(route, draw_list, plain, FAST)
+            self._check(route, draw_list, as_among_glass, EXACT)
+        return min(self._draw(route, draw_list, plain, FAST, step / 1000) for step in range(1, 5))
 
-    def _draw(self, route: Route, draw_list: DrawList, target: Target, quality: Quality, walked: float) -> float:
+    def _check(self, route: Route, draw_list: DrawList, span: Span, quality: Quality) -> None:
+        self._draw(route, draw_list, span, quality, 0)
+        x, y = self._pixels.T
+        if np.abs(span.target.read_rgb()[::-1][y, x] - self._expected).max() > TOLERANCES[quality]:
+            raise GraphicsError("it draws a wrong test picture")
+
+    def _draw(self, route: Route, draw_list: DrawList, span: Span, quality: Quality, walked: float) -> float:
+        target = span.target
         started, to_view = perf_counter(), np.eye(4)
         to_view[2, 3] = walked
-        lens = Lens(target.size, (1, 1), (0, 0), orthographic=True, near=0.5, far=2 * SPLATS)
+        lens = Lens(target.size, (FOCAL, FOCAL), (0, 0), orthographic=False, near=1, far=1000)
         view = View(
             self._gpu,
             lens,
@@ -95,19 +109,20 @@ class Trial:
             to_view,
         )
         self._gpu.stopwatch.start()
-        target.begin((0, 0, 0, 1), has_meshes=False)
+        target.begin((0, 0, 0, 1), has_meshes=bool(span.limits))
         if route.prepare(view, draw_list, quality):
-            route.draw(view, Span(target, alone=True), quality)
+            route.draw(view, span, quality)
         target.compose()
         self._gpu.gl.finish()
         return perf_counter() - started
 
     def _color_at(self, pixel: Array) -> Array:
         cloud = self._cloud
-        offsets = cloud.centers[:, :2] + cloud.origin[:2] - (pixel + 0.5 - np.divide(SIZE, 2))
-        alphas = cloud.opacities * np.exp(-0.5 * (offsets**2 @ (1, 1)) / (cloud.scales[:, 0] ** 2 + 0.3))
-        rows = np.flatnonzero(alphas >= 1 / 255)
-        rows = rows[np.argsort(-cloud.centers[rows, 2])]
+        offsets = self._places - (pixel + 0.5 - np.divide(SIZE, 2))
+        alphas = cloud.opacities * np.exp(-0.5 * (offsets**2 @ (1, 1)) / (self._sizes**2 + 0.3))
+        _, rows = layout_of(cloud)
+        rows = rows[alphas[rows] >= 1 / 255]
+        rows = rows[np.argsort(-cloud.centers[rows, 2], kind="stable")]
         light = np.cumprod([1, *1 - alphas[rows]])[:-1]
         return np.asarray(255 * (light * alphas[rows]) @ (cloud.colors[rows] - 0.48860251 * cloud.sh[rows, 2]))
 
@@ -115,5 +130,5 @@ class Trial:
 def _digest(gpu: Gpu, precision: Precision) -> str:
     """Changes with the driver, and with the shaders."""
     driver = [str(gpu.gl.info[f"GL_{key}"]) for key in ("VENDOR", "RENDERER", "VERSION")]
-    shaders = map(Path.read_bytes, sorted(SHADERS.rglob("*.*")))
+    shaders = map(Path.read_bytes, sorted([*SHADERS.rglob("*.*"), *Path(engine.__file__).parent.rglob("*.glsl")]))
     return hashlib.sha256(b"".join([repr((driver, precision.name)).encode(), *shaders])).hexdigest()[:32]

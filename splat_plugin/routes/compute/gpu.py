@@ -1,5 +1,7 @@
 """The gpu route: compute sorts the splats in view into one list, which is drawn as quads."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from engine import Gpu, Span, View
@@ -12,25 +14,24 @@ from splat_plugin.routes.quads import QuadPass
 
 class GpuRoute(ComputeRoute):
     name = "gpu"
-
-    def __init__(self) -> None:
-        super().__init__(BIN=1 << 20, SLICE_BITS=14, SEGMENT=1024, LATER_AT=4, SEGMENTS_TOGETHER=1)
+    layout: ClassVar = {"BIN": 1 << 20, "SLICE_BITS": 14, "SEGMENTS_TOGETHER": 1}
+    merge_rounds = 1, 2
 
     def attach(self, gpu: Gpu, precision: Precision) -> None:
         super().attach(gpu, precision)
         self._quads = QuadPass(gpu, by_kernel=True)
-        self._lists.reserve(OWN, 20)
-        self._lists.buffer(OWN).write(np.array([0, 1, 0, 0, 0], np.uint32))  # to draw one instance
+        self._lists.adopt(OWN, gpu.buffer("splat lists", np.array([0, 1, 0, 0, 0], np.uint32)))  # draws one instance
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
         lists, draw_list = self._lists, self._draw_list
-        if self._built_for != self._entries:
-            self._built_for = b""
+        built_for, self._built_for = self._built_for, b""
+        if built_for == self._entries:
+            lists.use_again()
+        else:
             # With room for every splat, nothing can overflow, so no count has to come back.
             lists.make_room(len(draw_list.chunks), CHUNK * len(draw_list.chunks))
             lists.build(draw_list, self._entries, Cut.NONE)
-            self._built_for = self._entries
-        lists.bind()
+        self._built_for = self._entries
         copy = view.gpu.kernel(KERNELS / "slab.comp", **lists.defines)
         for slab in self._quads.slabs(view, span, draw_list.count):
             slab.cache.place.bind_to_image(0)

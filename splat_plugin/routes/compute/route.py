@@ -1,5 +1,7 @@
 """What the two compute routes share."""
 
+from typing import ClassVar
+
 from engine import Gpu, GraphicsError, Lens, View
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import Precision
@@ -10,30 +12,34 @@ from splat_plugin.store import Store
 
 
 class ComputeRoute(Route):
-    _setting: tuple[Lens, DrawList, Quality] | None
+    layout: ClassVar[dict[str, int]]
+    merge_rounds: tuple[int, ...]
+    """See `merge.comp`."""
 
-    def __init__(self, **defines: int) -> None:
-        self._defines = defines
-        self.rest()
+    def __init__(self) -> None:
+        self._setting: tuple[Lens, DrawList, Quality] | None = None
+        self._built_for = b""
+        """The entries that the lists hold. While those stay the same, nothing is projected or sorted."""
 
     def attach(self, gpu: Gpu, precision: Precision) -> None:
         if not gpu.has_compute:
-            raise GraphicsError(f'the {self.name} route needs OpenGL 4.3, which {gpu.name} lacks: use route="worker"')
+            needs = "OpenGL 4.3 with buffer storage and multi-bind"
+            raise GraphicsError(f'the {self.name} route needs {needs}, which {gpu.name} lacks: use route="worker"')
         self.store = Store(gpu, precision)
-        self._lists = Lists(gpu, self.store, **self._defines)
+        self._lists = Lists(gpu, self.store, self.layout, self.merge_rounds)
 
     def prepare(self, view: View, draw_list: DrawList, quality: Quality) -> bool:
         if self._setting != (setting := (view.lens, draw_list, quality)):
-            self.rest()
+            self._setting, self._built_for = None, b""
             self._set_up(*setting)
             self._setting = setting
         self._entries = draw_list.entries_for(view).tobytes()
         return True
 
     def rest(self) -> None:
-        self._setting = None
-        self._built_for = b""
-        """The entries that the lists hold. While those stay the same, nothing is projected or sorted."""
+        if self._setting:
+            self._setting, self._built_for = None, b""
+            self._lists.release()
 
     def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
         self._lists.set_up(lens, draw_list, quality)

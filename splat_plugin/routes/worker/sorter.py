@@ -55,7 +55,8 @@ def cull(chunks: Chunks, job: Job, spheres: Array) -> tuple[Array, Array, Array,
     rows, (stretch, turn, step) = by_chunk[:36].reshape(9, 4, -1), by_chunk[36:]
     seen = np.einsum("pkc,kc->pc", rows[:, :3], middles) + rows[:, 3]
     spread = np.einsum("pkc,kc->pc", np.abs(rows[:6, :3]), halves)
-    slack = turn * (np.linalg.norm(seen[6:], axis=0) + stretch * np.linalg.norm(halves, axis=0)) + step
+    distances = np.linalg.norm(seen[6:], axis=0) + stretch * np.linalg.norm(halves, axis=0)
+    slack = turn * np.minimum(distances, 1e38) + step  # no turn times infinity would be NaN
     gaps, reach = seen[:6] + slack, FOOTPRINTS * stretch
     shows = (gaps + spread + reach * radii >= 0).all(axis=0)
     # Few splats are cut by the near or far plane alone, so those are left to the GPU.

@@ -5,13 +5,14 @@
 uniform vec2 half_size;
 uniform float saturated;  // see quality.py
 
+#define BLENDERS 256
 const int PIXELS = BIN * BIN / BLENDERS;  // of one thread, in a row
 const uint BATCH = BLENDERS, WORDS = BATCH / 32u;
-const ivec2 BLOCK = ivec2(BLOCK_X, BLOCK_Y), BLOCKS = BIN / BLOCK;
+const ivec2 BLOCK = ivec2(4, 8), BLOCKS = BIN / BLOCK;
 const uint BLOCK_COUNT = BLOCKS.x * BLOCKS.y, BLOCK_THREADS = BLENDERS / BLOCK_COUNT;
 
 // Alphas are scaled down until FAINTEST is the least normal float, so that the hardware drops what is fainter.
-// Light is scaled up by as much.
+// Light is scaled up by as much. A GPU that kept subnormal floats would stay within about 54 dB of the same picture.
 #ifdef EXACT
 const float ALPHA_SCALE = exp2(-126.0) / FAINTEST;
 #else
@@ -74,7 +75,6 @@ void note_hits(uint blocks) {
     touched[THREAD] = blocks;
     barrier();
     uint block = THREAD % BLOCK_COUNT, word = THREAD / BLOCK_COUNT, bits = 0u;
-    if (word >= WORDS) return;
     for (uint k = 0u; k < 32u; k++) bits |= (touched[32u * word + k] >> block & 1u) << k;
     hits[word][block] = bits;
 }

@@ -1,4 +1,4 @@
-// Blends one segment of a bin's list. Whichever finishes the bin writes its pixels.
+// Blends one stretch of a bin's list. Whichever finishes the bin writes its pixels.
 #define BINS_ACCESS coherent
 #include "jobs.glsl"
 #include "partials.glsl"
@@ -26,7 +26,7 @@ void take_job() {
     corner = ivec2(job.bin % bin_counts.x, job.bin / bin_counts.x) * BIN;
     limit = bin.limit, first_partial = bin.partials;
     is_drawn = bin.drawn == settled.stamp, is_opened = bin.opened == settled.stamp;
-    is_idle = job.segment > 0u && bin.limit != NONE;  // a list that is cut must close within its first segment
+    is_idle = job.segment > 0u && bin.limit != NONE;  // a list that is cut must close within its first stretch
 }
 
 // The first of this thread's, within the bin. Neighbouring threads share a block.
@@ -35,7 +35,7 @@ ivec2 own_pixel() {
     return ivec2(uvec2(block % BLOCKS.x, block / BLOCKS.x) * BLOCK + uvec2(within % BLOCK.x, within / BLOCK.x));
 }
 
-uint blend_segment() {
+uint blend_stretch() {
     ivec2 pixel = corner + own_pixel(), last = ivec2(2.0 * half_size) - 1;
     for (int k = 0; k < PIXELS; k++) {
         sums[k] = vec4(0.0, 0.0, 0.0, pixel.x + k <= last.x && pixel.y <= last.y ? FULL_LIGHT : 0.0), depths[k] = 0.0;
@@ -61,13 +61,13 @@ void predict(uint needed) {
     atomicMax(bins[at.y * bin_counts.x + at.x].predicted, depth);
 }
 
-// True for the segment that is last to be done, unless the first has finished the bin alone.
-bool arrive(uint segments) {
+// True for the stretch that is last to be done, unless the first has finished the bin alone.
+bool arrive(uint stretches) {
     memoryBarrierBuffer();
     barrier();
     if (THREAD == 0u) {
         if (job.segment == 0u) bins[job.bin].opened = settled.stamp;
-        is_last = atomicAdd(bins[job.bin].arrived, 1u) == segments - 1u;
+        is_last = atomicAdd(bins[job.bin].arrived, 1u) == stretches - 1u;
         memoryBarrierBuffer();
         if (is_last) bins[job.bin].arrived = 0u;
         is_last = is_last && bins[job.bin].drawn != settled.stamp;
@@ -91,15 +91,15 @@ void main() {
     barrier();
     if (is_idle) return;
     if (!is_drawn) {
-        uint needed = blend_segment();
+        uint needed = blend_stretch();
         if (job.segment == 0u && (needed != NONE || job.count <= STRETCH && limit == NONE)) finish();
         else if (limit == NONE) leave_sums(first_partial + job.segment / SEGMENTS_TOGETHER);
         else if (THREAD == 0u) is_unfinished = 1u;
         if (job.segment == 0u) predict(needed);
     }
-    uint segments = divided_up(job.count, STRETCH);
-    if (segments > 1u && limit == NONE && arrive(segments)) {
-        gather_sums(first_partial, segments);
+    uint stretches = divided_up(job.count, STRETCH);
+    if (stretches > 1u && limit == NONE && arrive(stretches)) {
+        gather_sums(first_partial, stretches);
         finish();
     }
 }

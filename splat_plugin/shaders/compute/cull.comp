@@ -3,7 +3,7 @@
 #include "../entries.glsl"
 #include "../lens.glsl"
 
-layout(local_size_x = 64) in;
+layout(local_size_x = CULLED_TOGETHER) in;
 
 uniform sampler2D bounds;
 uniform uint chunk_total;
@@ -29,8 +29,8 @@ bool may_show(uint chunk, out uvec2 usual) {
     mat4x3 to_view = store_to_view(chunk_record(chunk).z);
     mat3 rows = transpose(mat3(to_view));
     vec3 middle = to_view * vec4(first.xyz, 1.0);
-    vec3 halves = vec3(first.w, second.xy) + 1e-6 * abs(first.xyz);  // for rounding, as are the next
-    halves = halves * mat3(abs(rows[0]), abs(rows[1]), abs(rows[2])) + 1e-6 * abs(to_view[3]);
+    vec3 halves = vec3(first.w, second.xy) * mat3(abs(rows[0]), abs(rows[1]), abs(rows[2]));
+    halves += 1e-6 * abs(to_view[3]);  // for rounding
     vec2 depths = vec2(max(near, -middle.z - halves.z), min(far, halves.z - middle.z));
     if (depths.x > depths.y) return false;
 

@@ -4,10 +4,11 @@
 struct Job { uint bin, segment, first, count; };  // the last two are of the whole list
 layout(std430, binding = 7) restrict buffer Jobs { uvec4 jobs[]; };
 
-// Segments after the first start late, as by then the first has often made them needless.
-// Blending takes this many entries at a time, and passes over the jobs for the rest of them.
+// Blending takes a stretch of several segments at a time, and passes over the jobs for the rest of them.
 const uint STRETCH = SEGMENTS_TOGETHER * SEGMENT;
-const uint QUEUES = 8u, LATER_QUEUE = LATER_AT;
+
+// Segments after a list's first have a queue of their own, behind the longest first ones, which may make them needless.
+const uint LATER_QUEUE = 2u;
 
 uint queue_for(uint count) {
     uint queue = (STRETCH - min(count, STRETCH)) * (QUEUES - 1u) / (STRETCH + 1u);

@@ -20,19 +20,23 @@ const uint NONE = 0xFFFFFFFFu, SLICES = 1u << SLICE_BITS;
     uint overflowed; \
     uvec4 chunk_groups, job_groups, merge_groups;  /* for indirect dispatches */
 
-layout(std430, binding = 0) restrict buffer Frame { FRAME_WORDS uint queue_lengths[8]; vec4 entry_texels[]; };
+layout(std430, binding = 0) restrict buffer Frame { FRAME_WORDS uint queue_lengths[QUEUES]; vec4 entry_texels[]; };
 
 // The same, as earlier kernels left it. Uniforms cost no wait and no register.
-layout(std140, binding = 0) uniform Settled { FRAME_WORDS uvec4 queue_lengths[2]; } settled;
+layout(std140, binding = 0) uniform Settled { FRAME_WORDS uvec4 queue_lengths[QUEUES / 4]; } settled;
 
 const uint UNCUT = 0u, AS_PREDICTED = 1u, UNFINISHED_ONLY = 2u;
 
 #define ENTRIES_IN_BUFFER
 vec4 entry_texel(int index) { return entry_texels[index]; }
 
-// Two lists side by side: each chunk's place among those that survive culling, and those with their staged pairs.
-// A survivor is listed PARTS times, each for a share of its splats.
-struct Chunk { uint place, survivor; uvec2 staged; uvec4 record; };
+// Two lists side by side. A chunk that survives culling is in the second PARTS times, each for a share of its splats.
+struct Chunk {
+    uint place;     // of the draw list's nth chunk, among the survivors
+    uint survivor;  // the nth of those, and:
+    uvec2 staged;   // its first staged pair, and how many it has
+    uvec4 record;   // its row of the chunk table
+};
 layout(std430, binding = 1) restrict buffer Chunks { Chunk chunk_lists[]; };
 
 struct Cached { uvec4 place, look; };
@@ -43,7 +47,8 @@ layout(std430, binding = 3) restrict buffer Cells { CELL_WORD cells[]; };
 
 // It holds the pairs as they are found, and later the sorted lists, as slots in the cache.
 #ifdef STAGING
-layout(std430, binding = 4) restrict buffer Staged { uvec2 staged[]; };  // a cell; a turn in it, above a lane
+// A cell; and the pair's number within that cell times 256, plus the splat's within its chunk.
+layout(std430, binding = 4) restrict buffer Staged { uvec2 staged[]; };
 #else
 layout(std430, binding = 4) restrict buffer Order { uint order[]; };
 #endif
@@ -54,15 +59,13 @@ struct Bin {
     uint limit;      // the depth at which its list is cut
     uint predicted;  // where the next frame may cut it
     uint drawn;      // the stamp of the drawing that last finished it
-    uint partials;   // the first of its segments' sums, if it has several
+    uint partials;   // the first of its stretches' sums, if it has several
     uint arrived;    // how many of those are done
-    uint opened;     // the stamp of the drawing whose first segment last left its sums
+    uint opened;     // the stamp of the drawing whose first stretch last left its sums
 };
 layout(std430, binding = 6) restrict BINS_ACCESS buffer Bins { Bin bins[]; };
 
 uniform ivec2 bin_counts;
-
-const uint GROUPS_ACROSS = 64u;  // as a dispatch may have only 65,535 along one axis
 
 #define THREAD gl_LocalInvocationIndex
 #define GROUP (gl_WorkGroupID.y * GROUPS_ACROSS + gl_WorkGroupID.x)

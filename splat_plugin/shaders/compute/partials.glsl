@@ -1,4 +1,4 @@
-// The segments of a long list are blended side by side. Each leaves its sums here, for the last to gather.
+// The stretches of a long list are blended side by side. Each leaves its sums here, for the last to gather.
 #include "batch.glsl"
 
 struct Partial {
@@ -18,7 +18,7 @@ void leave_sums(uint partial) {
     }
 }
 
-// Later segments then count for nothing in this thread's pixels.
+// Later stretches then count for nothing in this thread's pixels.
 bool is_closed_by(uint partial) {
     float light = 0.0;
     for (int k = 0; k < PIXELS; k++) light = max(light, from_halves(partials[partial].sums[k][THREAD].y).y);
