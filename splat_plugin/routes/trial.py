@@ -23,7 +23,7 @@ from splat_plugin.store import layout_of
 SPLATS, SIZE, FOCAL = 20_000, (320, 180), 20_000
 LARGER = 6  # times each side, with as many copies of the splats each way: 720,000 of them at 1920 x 1080
 QUICK_SECONDS = 0.008  # a device that draws the small picture this soon is timed on the large one
-TIES = 3000  # the nearest splats, which are all at one depth
+TIES = 3000  # the nearest splats, which are all at one depth and in two bins
 SAMPLES = 300  # pixels that are checked
 TOLERANCES = {EXACT: 2, FAST: 16}  # grey levels
 
@@ -55,12 +55,13 @@ class Trial:
         random = np.random.default_rng(0)
         # In pixels, and crowded towards the middle, so that some lists are long.
         self._places, self._sizes = random.uniform(-1, 1, (SPLATS, 2)) ** 3 * SIZE / 2, random.uniform(0.5, 3, SPLATS)
-        depths = 10 + np.maximum(random.permutation(SPLATS), TIES)[:, None] / 100
+        self._places[:TIES] /= 10
+        depths = 10 + np.maximum(np.arange(SPLATS), TIES)[:, None] / 100
         centers = np.hstack([self._places / FOCAL * depths, -depths]).astype(np.float32)
         scales, rotations = self._sizes[:, None] / FOCAL * depths * (1, 1, 1), np.tile([0, 0, 0, 1], (SPLATS, 1))
         opacities, sh = random.random(SPLATS) ** 3, random.uniform(-0.5, 0.5, (SPLATS, 4, 3))
         self._cloud = SplatCloud(centers, scales, rotations, opacities, sh=sh)
-        self._pixels = random.integers(SIZE, size=(SAMPLES, 2))
+        self._pixels = (random.choice(self._places, SAMPLES) + np.divide(SIZE, 2)).astype(int)
         self._expected = np.array([self._color_at(pixel) for pixel in self._pixels])
 
     def times(self, names: list[str], copies: int) -> dict[str, float]:
