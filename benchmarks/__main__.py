@@ -1,30 +1,31 @@
 import argparse
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
-from benchmarks import converting, engine_costs, gpu, memory, peers, pictures, walking
 from benchmarks.report import HEADER, ROOT
 
 BENCHMARKS = {
-    "reference": (pictures.against_gsplat, []),
-    "peers": (peers.measure, ["scans", "peers"]),
-    "gpu": (gpu.measure, ["scans"]),
-    "cubes": (engine_costs.moving_cubes, []),
-    "idle": (engine_costs.idle_entities, []),
-    "physics": (engine_costs.physics_step, []),
-    "memory": (memory.measure, ["scans"]),
-    "flicker": (pictures.flicker, ["scans"]),
-    "up": (walking.find_ups, ["scans"]),
-    "paths": (walking.paths, ["scans"]),
-    "balls": (walking.balls, ["scans"]),
-    "wander": (walking.wander, ["scans"]),
-    "convert": (converting.beside_splat_transform, ["scans", "splat_transform"]),
-    "ply": (converting.beside_gsply, ["scans"]),
-    "growth": (converting.growth, ["scans"]),
-    "background": (converting.background, ["scans"]),
-    "collider": (walking.collider_cost, ["scans"]),
+    "reference": ("pictures.against_gsplat", []),
+    "peers": ("peers.measure", ["scans", "peers"]),
+    "gpu": ("gpu.measure", ["scans"]),
+    "cubes": ("engine_costs.moving_cubes", []),
+    "idle": ("engine_costs.idle_entities", []),
+    "physics": ("engine_costs.physics_step", []),
+    "memory": ("memory.measure", ["scans"]),
+    "flicker": ("pictures.flicker", ["scans"]),
+    "up": ("walking.find_ups", ["scans"]),
+    "paths": ("walking.paths", ["scans"]),
+    "balls": ("walking.balls", ["scans"]),
+    "wander": ("walking.wander", ["scans"]),
+    "convert": ("converting.beside_splat_transform", ["scans", "splat_transform"]),
+    "ply": ("converting.beside_gsply", ["scans"]),
+    "growth": ("converting.growth", ["scans"]),
+    "background": ("converting.background", ["scans"]),
+    "collider": ("walking.collider_cost", ["scans"]),
 }
+"""Each is imported only when it is run, so that it needs no other's packages."""
 
 
 def folder(text: str) -> Path:
@@ -49,7 +50,7 @@ print(HEADER)
 all_met = True
 for name in options.only:
     with TemporaryDirectory() as scratch:
-        for row in BENCHMARKS[name][0](options, Path(scratch)):
+        for row in resolve_name(f"benchmarks.{BENCHMARKS[name][0]}")(options, Path(scratch)):
             print(row, flush=True)
             all_met &= row.met
 sys.exit(not all_met)
