@@ -86,14 +86,13 @@ class Gpu:
         self._calls.buffer_data(calls.COPY_READ_BUFFER, size, None, calls.STREAM_READ)
         return buffer
 
-    def shared_word(self) -> tuple[moderngl.Buffer, Any]:
-        """A buffer of one uint, and the same as an array that the host can use whenever the GPU is idle."""
-        buffer = self.gl.buffer(reserve=4)
+    def shared_words(self, count: int) -> tuple[moderngl.Buffer, Any]:
+        """A buffer of uints, and the same as an array that the host can use whenever the GPU is idle."""
+        buffer, flags = self.gl.buffer(reserve=4 * count), calls.MAPPED_FOR_GOOD
         self._calls.bind_buffer(calls.COPY_READ_BUFFER, buffer.glo)
-        self._calls.buffer_storage(calls.COPY_READ_BUFFER, 4, None, calls.MAPPED_FOR_GOOD | calls.CLIENT_STORAGE_BIT)
-        return buffer, (c_uint * 1).from_address(
-            self._calls.map_buffer(calls.COPY_READ_BUFFER, 0, 4, calls.MAPPED_FOR_GOOD)
-        )
+        self._calls.buffer_storage(calls.COPY_READ_BUFFER, buffer.size, None, flags | calls.CLIENT_STORAGE_BIT)
+        address = self._calls.map_buffer(calls.COPY_READ_BUFFER, 0, buffer.size, flags)
+        return buffer, (c_uint * count).from_address(address)
 
     def map(self, buffer: moderngl.Buffer) -> Array:
         """Wait for a host buffer's bytes. Any thread may read them, but only until `unmap`."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -86,21 +85,21 @@ class Shader(Program):
 
 
 class Kernel(Program):
-    """A compute shader. What it writes can be read by whatever follows."""
+    """A compute shader. What it writes can be read by whatever follows, or in the ways that `barriers` names."""
 
     def __init__(self, gl: moderngl.Context, path: Path, defines: Defines) -> None:
         super().__init__(gl, (path,), defines)
         # Past moderngl's wrappers: the GPU can be waiting for these calls.
-        self._run, self._barrier = self.program.mglo.run, partial(gl.mglo.memory_barrier, ALL_BARRIERS, False)
-        self._run_indirect = self.program.mglo.run_indirect
+        self._run, self._run_indirect = self.program.mglo.run, self.program.mglo.run_indirect
+        self._barrier = gl.mglo.memory_barrier
 
-    def run(self, across: int, up: int = 1) -> None:
+    def run(self, across: int, up: int = 1, barriers: int = ALL_BARRIERS) -> None:
         self._run(across, up, 1)
-        self._barrier()
+        self._barrier(barriers, False)
 
-    def run_indirect(self, counts: moderngl.Buffer, offset: int) -> None:
+    def run_indirect(self, counts: moderngl.Buffer, offset: int, barriers: int = ALL_BARRIERS) -> None:
         self._run_indirect(counts.mglo, offset)
-        self._barrier()
+        self._barrier(barriers, False)
 
 
 _TEXTURES = moderngl.Texture, moderngl.TextureArray

@@ -31,6 +31,7 @@ class GpuRoute(ComputeRoute):
             # With room for every splat, nothing can overflow, so no count has to come back.
             lists.make_room(len(draw_list.chunks), CHUNK * len(draw_list.chunks))
             lists.build(draw_list, self._entries, Cut.NONE)
+            view.gpu.gl.memory_barrier()  # the next kernel overwrites what earlier draws may still be reading
         self._built_for = self._entries
         copy = view.gpu.kernel(KERNELS / "slab.comp", **lists.defines)
         for slab in self._quads.slabs(view, span, draw_list.count):

@@ -25,10 +25,12 @@ MOST_PAIRS_OF_A_GROUP = 1 << 21  # a chunk that fills a 4K picture; llvmpipe cut
 
 FRAME, CHUNKS, CACHE, CELLS, ORDER, PAIRS, BINS, JOBS, OWN = range(9)
 """Bindings. The last is for a route's own use."""
-ITEM_BYTES = {CHUNKS: 32, CACHE: 32, CELLS: 8, ORDER: 8, PAIRS: 8, BINS: 24, JOBS: 16}
+ITEM_BYTES = {CHUNKS: 32, CACHE: 32, CELLS: 8, ORDER: 8, PAIRS: 8, BINS: 28, JOBS: 16}
 CHUNK_GROUPS, JOB_GROUPS, MERGE_GROUPS, ENTRIES = 48, 64, 80, 96 + 4 * QUEUES
 """Offsets in the frame's buffer."""
 ENTRY_BYTES = 128
+STORAGE, UNIFORMS, COMMANDS = 0x2000, 0x4, 0x40
+"""Barriers: how the next kernels read what one has written."""
 
 
 class Cut(IntEnum):
@@ -114,6 +116,7 @@ class Lists:
     def build(self, draw_list: DrawList, entries: bytes, cut: Cut) -> None:
         gpu, frame, lap = self._gpu, self._buffers[FRAME], self._gpu.stopwatch.lap
         if self._is_counting:  # the last was interrupted, and may have left counts behind
+            gpu.gl.memory_barrier()
             self._clear(CELLS)
         self._is_counting = True
         self._stamp += cut != Cut.UNFINISHED_ONLY
@@ -122,19 +125,19 @@ class Lists:
         for kernel in self._cull, self._project, self._allot, self._sort, *self._merges:
             kernel.keep(self.uniforms)
         self._cull.set(chunks=draw_list.chunk_table, bounds=draw_list.bounds_table)
-        self._cull.run(-(-self._chunk_total // CULLED_TOGETHER))
+        self._cull.run(-(-self._chunk_total // CULLED_TOGETHER), 1, STORAGE | UNIFORMS | COMMANDS)
         lap("cull")
         self._project.set(pool=self._store.texture)
-        self._project.run_indirect(frame, CHUNK_GROUPS)
+        self._project.run_indirect(frame, CHUNK_GROUPS, STORAGE | UNIFORMS)
         lap("project")
         gpu.flush()  # the GPU starts while the rest is issued
-        self._allot.run(*self._bin_counts)
+        self._allot.run(*self._bin_counts, STORAGE | UNIFORMS | COMMANDS)
         self._is_counting = False
-        self._scatter.run_indirect(frame, CHUNK_GROUPS)
+        self._scatter.run_indirect(frame, CHUNK_GROUPS, STORAGE)
         lap("bin")
-        self._sort.run_indirect(frame, JOB_GROUPS)
+        self._sort.run_indirect(frame, JOB_GROUPS, STORAGE)
         for merge in self._merges:
-            merge.run_indirect(frame, MERGE_GROUPS)
+            merge.run_indirect(frame, MERGE_GROUPS, STORAGE)
         lap("sort")
 
     def use_again(self) -> None:
@@ -144,9 +147,14 @@ class Lists:
         self._bind()
         self._gpu.gl.memory_barrier()  # the next kernel overwrites what earlier draws and copies may still be reading
 
-    def read_counts(self) -> Counts:
-        """Waits for the GPU. Through a copy, as a driver may move a buffer that is read to the host for good."""
+    def keep_counts(self) -> None:
+        """They are read through a copy, as a driver may move a buffer that is read to the host for good."""
         self._gpu.gl.copy_buffer(self._counts, self._buffers[FRAME], self._counts.size)
+
+    def read_counts(self, already_kept: bool = False) -> Counts:
+        """Waits for the GPU."""
+        if not already_kept:
+            self.keep_counts()
         return Counts(*memoryview(self._counts.read()).cast("I"))
 
     def _reserve(self, binding: int, count: int) -> None:

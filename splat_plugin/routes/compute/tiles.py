@@ -35,7 +35,7 @@ class TilesRoute(ComputeRoute):
 
     def attach(self, gpu: Gpu, precision: Precision) -> None:
         super().attach(gpu, precision)
-        alarm, self._is_unfinished = gpu.shared_word()
+        alarm, self._alarms = gpu.shared_words(2)
         self._lists.adopt(ALARM, alarm)
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
@@ -54,9 +54,10 @@ class TilesRoute(ComputeRoute):
             self._built_for = self._entries
 
     def counts(self) -> dict[str, int]:
-        counts = self._lists.read_counts() if self._passes else Counts()
-        most = max(counts, self._first_counts, key=lambda one: one.pairs) if self._passes > 1 else counts
-        return {"splats in view": most.visible, "splats in bins": most.pairs, "passes": self._passes}
+        counts = (
+            self._lists.read_counts(already_kept=self._passes > 1 and self._was_repaired) if self._passes else Counts()
+        )
+        return {"splats in view": counts.visible, "splats in bins": counts.pairs, "passes": self._passes}
 
     def rest(self) -> None:
         super().rest()
@@ -80,21 +81,23 @@ class TilesRoute(ComputeRoute):
             self._blending_defines, self._blending_uniforms = defines, lists.uniforms | {"saturated": saturated}
         self._blending.keep(self._blending_uniforms)
         self._blending.set(**span.begin_kernel())
-        self._is_unfinished[0] = 0
+        self._alarms[:] = 0, 0
         self._blending.run_indirect(lists.buffer(FRAME), JOB_GROUPS)
         gpu.stopwatch.lap("blend")
         gpu.finish()
         self._passes += 1
-        return not self._is_unfinished[0]
+        return not any(self._alarms)
 
     def _list_the_rest(self) -> None:
-        counts = self._lists.read_counts()
-        if self._passes == 1:
-            self._first_counts = counts
-        elif self._passes == MOST_PASSES:
+        if self._passes == MOST_PASSES:
             raise GraphicsError("the GPU has no room for this view's splat lists: draw less, or a smaller picture")
-        needs = zip((counts.chunks, counts.staged, counts.partials), self._room, strict=True)
-        self._make_room(Room(*(room if need <= room else int(need * SPARE_ROOM) for need, room in needs)))
+        self._lists.keep_counts()
+        _, has_overflowed = self._alarms
+        if has_overflowed:
+            counts = self._lists.read_counts(already_kept=True)
+            needs = zip((counts.chunks, counts.staged, counts.partials), self._room, strict=True)
+            self._make_room(Room(*(room if need <= room else int(need * SPARE_ROOM) for need, room in needs)))
+        self._was_repaired = not has_overflowed
         self._lists.build(self._draw_list, self._entries, Cut.UNFINISHED_ONLY)
 
     def _make_room(self, room: Room) -> None:

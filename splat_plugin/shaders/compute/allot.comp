@@ -33,6 +33,7 @@ void main() {
     } else if (THREAD == 32u) {
         bins[bin].limit = limit_of(bin);
         if (settled.cut != UNFINISHED_ONLY) bins[bin].predicted = 0u;
+        if (settled.cut == UNCUT) bins[bin].wary = 0u;
     }
     barrier();
     for (uint job = THREAD; job < later; job += 64u)

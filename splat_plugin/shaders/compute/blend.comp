@@ -8,23 +8,24 @@ layout(local_size_x = BLENDERS) in;
 
 // The next frame may need this many entries more, and see this much further.
 const uint SPARE_ENTRIES = 128u;
+const uint WARY_FRAMES = 8u;
 const float SPARE_DEPTH = 1.1;
 
-layout(std430, binding = 9) restrict writeonly buffer Alarm { uint is_unfinished; };  // the host reads it
+layout(std430, binding = 9) restrict writeonly buffer Alarm { uint was_cut_short, has_overflowed; };  // the host reads it
 
 // In shared memory, as registers decide how many work groups run at once.
 shared Job job;
 shared ivec2 corner;
-shared uint limit, first_partial;
+shared uint limit, first_partial, wary;
 shared bool is_idle, is_drawn, is_opened, is_last;
 
 void take_job() {
     is_idle = !find_job(GROUP, job) || job.segment % SEGMENTS_TOGETHER != 0u;
-    if (!is_idle && (settled.overflowed != 0u || settled.partial_count > partials.length())) is_unfinished = 1u, is_idle = true;
+    if (!is_idle && (settled.overflowed != 0u || settled.partial_count > partials.length())) has_overflowed = 1u, is_idle = true;
     if (is_idle) return;
     Bin bin = bins[job.bin];
     corner = ivec2(job.bin % bin_counts.x, job.bin / bin_counts.x) * BIN;
-    limit = bin.limit, first_partial = bin.partials;
+    limit = bin.limit, first_partial = bin.partials, wary = bin.wary;
     is_drawn = bin.drawn == settled.stamp, is_opened = bin.opened == settled.stamp;
     is_idle = job.segment > 0u && bin.limit != NONE;  // a list that is cut must close within its first stretch
 }
@@ -52,8 +53,9 @@ uint blend_stretch() {
 void predict(uint needed) {
     ivec2 at = corner / BIN + ivec2(THREAD % 3u, THREAD / 3u) - 1;
     if (THREAD >= 9u || any(greaterThanEqual(uvec2(at), uvec2(bin_counts)))) return;
+    if (THREAD == 0u) bins[job.bin].wary = needed == NONE ? WARY_FRAMES : max(wary, 1u) - 1u;
     uint depth = NONE;
-    if (needed < STRETCH * 7u / 8u) {
+    if (needed < STRETCH * 7u / 8u && wary == 0u) {
         uint last = needed + SPARE_ENTRIES;
         depth = last < job.count ? cache[order[job.first + last]].place.z : limit;
     }
@@ -94,7 +96,7 @@ void main() {
         uint needed = blend_stretch();
         if (job.segment == 0u && (needed != NONE || job.count <= STRETCH && limit == NONE)) finish();
         else if (limit == NONE) leave_sums(first_partial + job.segment / SEGMENTS_TOGETHER);
-        else if (THREAD == 0u) is_unfinished = 1u;
+        else if (THREAD == 0u) was_cut_short = 1u;
         if (job.segment == 0u) predict(needed);
     }
     uint stretches = divided_up(job.count, STRETCH);

@@ -58,6 +58,7 @@ layout(std430, binding = 5) restrict buffer Pairs { uvec2 pairs[]; };  // a dept
 struct Bin {
     uint limit;      // the depth at which its list is cut
     uint predicted;  // where the next frame may cut it
+    uint wary;       // frames for which it stays uncut, as it was lately seen through
     uint drawn;      // the stamp of the drawing that last finished it
     uint partials;   // the first of its stretches' sums, if it has several
     uint arrived;    // how many of those are done

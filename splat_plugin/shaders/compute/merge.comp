@@ -19,17 +19,11 @@ const uint RUN = SEGMENT;
 uvec2 pair_at(uint at) { return pairs[at]; }
 #endif
 
-// Four searches go on together, as each step waits for memory.
-uint count_before(uvec2 pair, uvec4 firsts, uvec4 ends) {
-    uvec4 found = firsts, lengths = ends - firsts;
-    for (uint step = 1u << findMSB(lengths.x | lengths.y | lengths.z | lengths.w); step > 0u; step >>= 1) {
-        uvec2 probes[4];
-        for (int k = 0; k < 4; k++) probes[k] = pair_at(min(found[k] + step, ends[k]) - 1u);
-        for (int k = 0; k < 4; k++)
-            if (found[k] + step <= ends[k] && is_before(probes[k], pair)) found[k] += step;
-    }
-    found -= firsts;
-    return found.x + found.y + found.z + found.w;
+uint count_before(uvec2 pair, uint first, uint end) {
+    uint found = first;
+    for (uint step = 1u << findMSB(end - first); step > 0u; step >>= 1)
+        if (is_before(pair_at(min(found + step, end) - 1u), pair)) found = min(found + step, end);
+    return found - first;
 }
 
 void put_in_place(uint at, uvec2 cell, Job job) {
@@ -38,9 +32,9 @@ void put_in_place(uint at, uvec2 cell, Job job) {
     if (ROUND == 2 && within_span == cell) return;
     uvec2 pair = pair_at(at);
     uint slot = slot_of(pair.y), place = range.x;
-    for (uint first = range.x - (range.x - job.first) % RUN; first < range.y; first += 4u * RUN) {
-        uvec4 starts = first + uvec4(0u, 1u, 2u, 3u) * RUN;
-        place += count_before(pair, clamp(starts, range.x, range.y), clamp(starts + RUN, range.x, range.y));
+    for (uint run = range.x - (range.x - job.first) % RUN; run < range.y; run += RUN) {
+        uint first = max(run, range.x);
+        place += at - run < RUN ? at - first : count_before(pair, first, min(run + RUN, range.y));
     }
     if (range == cell) order[place] = slot;
     else order[SPARE + place] = at;

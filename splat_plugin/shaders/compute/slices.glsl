@@ -1,10 +1,13 @@
-// Slices are nearly even in the logarithm of depth. They decide how evenly the sorting is shared, never the order.
+// Slices are even in the square of depth's logarithm, as far splats crowd into few bins. They decide how evenly
+// the sorting is shared, never the order.
 #include "lists.glsl"
 
 // The slice in the highest bits, and the place within it below them.
 uint sliced(uint depth) {
     uint scale = NONE / (settled.farthest - settled.nearest + 1u);
-    return (clamp(depth, settled.nearest, settled.farthest) - settled.nearest) * scale;
+    uint share = (clamp(depth, settled.nearest, settled.farthest) - settled.nearest) * scale, squared, low;
+    umulExtended(share, share, squared, low);
+    return squared;
 }
 
 uint cell_of(uint bin, uint sliced_depth) { return 2u * SLICES * bin + (sliced_depth >> 32 - SLICE_BITS); }
