@@ -65,7 +65,7 @@ class Transforms:
 
     def with_descendants(self, slots: set[int]) -> set[int]:
         found, generation = set(slots), slots
-        while parents := generation & self.children.keys():
+        while self.children and (parents := generation & self.children.keys()):
             generation = set().union(*(self.children[parent] for parent in parents)) - found
             found |= generation
         return found

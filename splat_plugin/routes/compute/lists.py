@@ -122,15 +122,17 @@ class Lists:
         self._stamp += cut != Cut.UNFINISHED_ONLY
         frame.write(struct.pack("II", self._stamp % 2**32, cut) + self._fresh_counts + entries)
         self._bind()
-        for kernel in self._cull, self._project, self._allot, self._sort, *self._merges:
-            kernel.keep(self.uniforms)
+        self._cull.keep(self.uniforms)
         self._cull.set(chunks=draw_list.chunk_table, bounds=draw_list.bounds_table)
         self._cull.run(-(-self._chunk_total // CULLED_TOGETHER), 1, STORAGE | UNIFORMS | COMMANDS)
         lap("cull")
+        self._project.keep(self.uniforms)
         self._project.set(pool=self._store.texture)
         self._project.run_indirect(frame, CHUNK_GROUPS, STORAGE | UNIFORMS)
         lap("project")
         gpu.flush()  # the GPU starts while the rest is issued
+        for kernel in self._allot, self._sort, *self._merges:
+            kernel.keep(self.uniforms)
         self._allot.run(*self._bin_counts, STORAGE | UNIFORMS | COMMANDS)
         self._is_counting = False
         self._scatter.run_indirect(frame, CHUNK_GROUPS, STORAGE)
