@@ -1,6 +1,7 @@
 """The `splatwalk` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -17,6 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     bytes(30 << 20)
     try:
         arguments = _parse(list(sys.argv[1:] if argv is None else argv))
+        if argv is None:
+            gc.freeze()  # or all that was imported is searched for garbage again and again, and at the exit
         arguments.run(arguments)
     except KeyboardInterrupt:
         return 130

@@ -2,7 +2,7 @@
 
 import io
 import json
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -12,7 +12,8 @@ from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import spz
 from splat_plugin.formats.common import packed
 from splat_plugin.formats.output import Output
-from splat_plugin.lazy import LazyCloud, batches
+from splat_plugin.lazy import LazyCloud
+from splat_plugin.progress import Progress
 
 EXTENSION = "KHR_gaussian_splatting"
 COMPRESSION = "KHR_gaussian_splatting_compression_spz_2"
@@ -20,28 +21,38 @@ SH_NAMES = [f"SH_DEGREE_{band}_COEF_{term}" for band in range(5) for term in ran
 FLOAT, BYTE, VERTEX_DATA = 5126, 5121, 34962
 
 
+class Extent(NamedTuple):
+    """What a document says of its splats."""
+
+    empty: SplatCloud
+    splats: int
+    bounds: Array
+
+
 def write_glb(lazy: LazyCloud, output: Output) -> None:
     cloud = _fitted(lazy, output)
-    document = _plain_document(cloud)
+    document = _plain_document(_measured(cloud, output))
     output.stream.write(Gltf.glb_start(document, document["buffers"][0]["byteLength"]))
-    _write_buffer(cloud, output.stream)
+    _write_buffer(cloud, document, output.stream, output.stages.next(1))
 
 
 def write_gltf(lazy: LazyCloud, output: Output) -> None:
     cloud = _fitted(lazy, output)
-    document = _plain_document(cloud)
+    document = _plain_document(_measured(cloud, output))
     with output.part(f"{output.path.stem}.bin") as (name, stream):
-        _write_buffer(cloud, stream)
+        _write_buffer(cloud, document, stream, output.stages.next(1))
     document["buffers"][0]["uri"] = quote(name)
     output.stream.write(json.dumps(document, indent=1).encode())
 
 
 def write_compressed(lazy: LazyCloud, output: Output) -> None:
     """With the attributes that CesiumJS expects, which are those of a draft."""
-    cloud, payload = _fitted(lazy, output), io.BytesIO()
+    cloud, payload = output.whole(_fitted(lazy, output)), io.BytesIO()
     spz.encode(cloud, 2, {}, output, payload)
     columns = {name: column for name, column in _columns(cloud).items() if not name.endswith(("OPACITY", SH_NAMES[0]))}
-    document = _document(cloud, columns | {"COLOR_0": cloud.rotations}, payload.tell())
+    document = _document(
+        Extent(cloud, len(cloud), _bounds(cloud)), columns | {"COLOR_0": cloud.rotations}, payload.tell()
+    )
     document["accessors"][-1] |= {"componentType": BYTE, "normalized": True}
     document["bufferViews"] = [{"buffer": 0, "byteLength": payload.tell()}]
     document["extensionsUsed"] = document["extensionsRequired"] = [EXTENSION, COMPRESSION]
@@ -50,10 +61,22 @@ def write_compressed(lazy: LazyCloud, output: Output) -> None:
     output.stream.writelines([Gltf.glb_start(document, payload.tell()), payload.getvalue()])
 
 
-def _fitted(lazy: LazyCloud, output: Output) -> SplatCloud:
+def _fitted(lazy: LazyCloud, output: Output) -> LazyCloud:
     if (training := lazy.empty.training) != "plain":
         output.lose(f"the mark of {training} training is in the extras, which other programs ignore")
-    return output.whole(output.near(output.turn(output.fit(lazy, sh_degree=3), "+y")))
+    return output.near(output.turn(output.fit(lazy, sh_degree=3), "+y"))
+
+
+def _bounds(cloud: SplatCloud) -> Array:
+    return np.array([(axis.min(initial=np.inf), axis.max(initial=-np.inf)) for axis in cloud.centers.T]).T
+
+
+def _measured(cloud: LazyCloud, output: Output) -> Extent:
+    """Decoding it twice takes less time than holding it."""
+    parts = [(len(batch), _bounds(batch)) for batch in cloud.in_batches(output.stages.next(0.3))]
+    output.wrote(sum(count for count, _ in parts))
+    lows, highs = np.stack([bounds for _, bounds in parts], axis=1)
+    return Extent(cloud.empty, output.count, np.array([lows.min(axis=0), highs.max(axis=0)]))
 
 
 def _columns(cloud: SplatCloud) -> dict[str, Array]:
@@ -62,14 +85,18 @@ def _columns(cloud: SplatCloud) -> dict[str, Array]:
     return {"POSITION": cloud.centers} | {f"{EXTENSION}:{name}": column for name, column in own.items()}
 
 
-def _write_buffer(cloud: SplatCloud, stream: BinaryIO) -> None:
-    for column in _columns(cloud).values():
-        stream.writelines(packed(column[rows]).data for rows in batches(len(cloud)))
+def _write_buffer(cloud: LazyCloud, document: dict[str, Any], stream: BinaryIO, progress: Progress) -> None:
+    places = [stream.tell() + view["byteOffset"] for view in document["bufferViews"]]
+    for batch in cloud.in_batches(progress):
+        for index, column in enumerate(_columns(batch).values()):
+            stream.seek(places[index])
+            places[index] += stream.write(packed(column).ravel().data)
 
 
-def _plain_document(cloud: SplatCloud) -> dict[str, Any]:
-    sizes = [column.nbytes for column in _columns(cloud).values()]
-    document = _document(cloud, _columns(cloud), sum(sizes))
+def _plain_document(extent: Extent) -> dict[str, Any]:
+    columns = _columns(extent.empty)
+    sizes = [4 * extent.splats * column.shape[1] for column in columns.values()]
+    document = _document(extent, columns, sum(sizes))
     for index, (accessor, size) in enumerate(zip(document["accessors"], sizes, strict=True)):
         accessor["bufferView"] = index
         view = {"buffer": 0, "byteOffset": sum(sizes[:index]), "byteLength": size, "target": VERTEX_DATA}
@@ -77,12 +104,12 @@ def _plain_document(cloud: SplatCloud) -> dict[str, Any]:
     return document
 
 
-def _document(cloud: SplatCloud, columns: dict[str, Array], buffer_bytes: int) -> dict[str, Any]:
+def _document(extent: Extent, columns: dict[str, Array], buffer_bytes: int) -> dict[str, Any]:
     """Its accessors have no data yet."""
+    cloud, count, (low, high) = extent
     types = ["SCALAR" if column.shape[1] == 1 else f"VEC{column.shape[1]}" for column in columns.values()]
-    accessors = [{"componentType": FLOAT, "type": kind, "count": len(cloud)} for kind in types]
-    accessors[0] |= {"min": [float(axis.min()) for axis in cloud.centers.T]}
-    accessors[0] |= {"max": [float(axis.max()) for axis in cloud.centers.T]}
+    accessors = [{"componentType": FLOAT, "type": kind, "count": count} for kind in types]
+    accessors[0] |= {"min": low.tolist(), "max": high.tolist()}
     settings: dict[str, Any] = {"kernel": "ellipse", "colorSpace": "srgb_rec709_display"}
     if cloud.training != "plain":
         settings["extras"] = {"training": cloud.training}

@@ -6,11 +6,10 @@ import numpy as np
 
 from engine import Array
 from splat_plugin.cloud import TRAINED_UP, SplatCloud, origin_of, sigmoid
-from splat_plugin.formats import sog_writing
+from splat_plugin.formats import sog_images, sog_writing
 from splat_plugin.formats.common import Format, Request, as_records, side_by_side
 from splat_plugin.formats.limits import checked_count
 from splat_plugin.formats.quaternions import from_exponential
-from splat_plugin.formats.sog_images import Picture, splat_pictures
 from splat_plugin.formats.sog_writing import MODELS, PALETTE_ROW, ROTATIONS
 from splat_plugin.formats.sources import Source
 from splat_plugin.lazy import LazyCloud
@@ -34,8 +33,8 @@ def decode(source: Source, progress: Progress, model: str | None = None) -> Lazy
     count = checked_count(meta["means"]["shape"][0] if version == 1 else meta["count"])
     names = [meta[section]["files"][index] for section, index in IMAGES if section != "shN" or section in meta]
     images = []
-    for picture in splat_pictures(source, names, count):
-        images.append(picture.decode()[:count])
+    for image in sog_images.splat_images(source, names, count):
+        images.append(image)
         progress(len(images) / len(names))
 
     positions, origin = _position_tables(meta["means"], *images[:2])
@@ -106,12 +105,16 @@ def _rotations(pixels: Array, version: int) -> Array:
 
 def _palette(source: Source, section: dict[str, Any]) -> Array:
     """Its entries with room for the constant term, and one of zeros for any label beyond them."""
-    picture = Picture(source, section["files"][0], LARGEST_PALETTE)
-    source.allowance.claim(picture.pixels // 4)  # a pixel takes less memory than a quarter of a splat
-    terms = picture.width / PALETTE_ROW
+    name = section["files"][0]
+
+    def claim(pixels: int) -> None:
+        source.allowance.claim(pixels // 4)  # a pixel takes less memory than a quarter of a splat
+
+    image = sog_images.decode(name, source.read_part(name, 8 * LARGEST_PALETTE), LARGEST_PALETTE, claim)
+    terms = image.shape[1] / PALETTE_ROW
     if terms + 1 not in SH_SIZES:
-        raise ValueError(f"its SH palette is {picture.width} pixels wide, which fits no degree")
-    entries = _looked_up(_tables(section), picture.decode()).reshape(-1, int(terms), 3)
+        raise ValueError(f"its SH palette is {image.shape[1]} pixels wide, which fits no degree")
+    entries = _looked_up(_tables(section), image.reshape(-1, 4)).reshape(-1, int(terms), 3)
     return np.pad(entries[: section.get("count")], ((0, 1), (1, 0), (0, 0)))
 
 

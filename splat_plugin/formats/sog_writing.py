@@ -68,7 +68,8 @@ def _write_images(lazy: LazyCloud, output: Output, add: Callable[[str, bytes], s
     def encode(name: str) -> bytes:
         if name == "shN_centroids":
             return sog_images.encode(images[name], PALETTE_ROW * (cloud.sh.shape[1] - 1))
-        return sog_images.encode(images[name].take(order, axis=0), width)
+        effort = int(name != "sh0")  # on dense colours, the next takes six times as long to save 2% of the file
+        return sog_images.encode(images[name].take(order, axis=0), width, effort)
 
     for name, data in zip(images, in_threads(encode, list(images), output.stages.next(1)), strict=True):
         sections[name.partition("_")[0]].setdefault("files", []).append(add(f"{name}.webp", data))
