@@ -90,7 +90,7 @@ class Scene:
         for precision in Precision:
             with _app(self._cloud, "tiles", precision.name) as app:
                 worst, times = _worst(_pictures(app, self._views), references), engine_times(app, self._views, 1)
-            figures = f"{16 * texels_per_splat(3, precision)} bytes a splat, {times.walking:.3f} ms"
+            figures = f"{16 * texels_per_splat(3, precision)} bytes a splat in its texels, {times.walking:.3f} ms"
             yield Row(f"`{precision.name}` precision", figures, f"{worst:.1f} dB", "45 dB", worst >= 45)
 
     def other_views(self) -> Row:

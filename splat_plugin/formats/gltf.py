@@ -1,6 +1,7 @@
 """glTF and GLB with KHR_gaussian_splatting, its drafts, and its SPZ compression."""
 
 import io
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from splat_plugin.formats.common import Format, Request, as_records
 from splat_plugin.formats.gltf_writing import COMPRESSION, EXTENSION, SH_NAMES
 from splat_plugin.formats.limits import Allowance, checked_count
 from splat_plugin.formats.sources import Source
-from splat_plugin.lazy import LazyCloud, chained
+from splat_plugin.lazy import LazyCloud, batches, chained
 from splat_plugin.sh import SH_SIZES, from_colors
 
 DRAFT_COMPRESSION = "KHR_spz_gaussian_splats_compression"
@@ -25,7 +26,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(request: Request) -> LazyCloud:
-    gltf, placed = Gltf(request.source.whole(), request.source.read_part), []
+    gltf, placed = Gltf(request.source.read, request.source.size, request.source.read_part), []
 
     @cache
     def splats_of(mesh: int) -> list[LazyCloud]:
@@ -55,7 +56,7 @@ def _primitive(gltf: Gltf, primitive: dict[str, Any], request: Request) -> LazyC
     if "KHR_draco_mesh_compression" in extensions:
         raise ValueError("it is packed with KHR_draco_mesh_compression, which cannot be read")
     if compression := settings.get("extensions", {}).get(COMPRESSION, extensions.get(DRAFT_COMPRESSION)):
-        payload = io.BytesIO(gltf.view(compression["bufferView"]))
+        payload = io.BytesIO(gltf.view(compression["bufferView"]).read())
         cloud = spz.decode(Source(payload, "its SPZ", None, request.source.allowance), request.note, up="+y")
     else:
         cloud = _attributes(gltf, primitive, request.source.allowance)
@@ -75,18 +76,22 @@ def _attributes(gltf: Gltf, primitive: dict[str, Any], allowance: Allowance) -> 
     is_draft = SH_NAMES[0] not in indices
     names = ["POSITION", "SCALE", "ROTATION", *(["COLOR_0"] if is_draft else ["OPACITY"]), *SH_NAMES[is_draft:terms]]
     count = checked_count(gltf.json["accessors"][indices["POSITION"]]["count"])
-    columns = {}
+    columns: dict[str, Callable[[Any], Array]] = {}
     for name in names:
         accessor = gltf.json["accessors"][indices[name]]
         if accessor["count"] != count:
             raise ValueError(f"it is damaged: its {name} and POSITION differ in length")
         if "sparse" in accessor:  # it is copied whole, though it may have next to no bytes of its own
             allowance.claim(count // 4)
-        columns[name] = gltf.accessor(indices[name])
+        if "sparse" in accessor or "indices" in primitive:
+            columns[name] = gltf.accessor(indices[name]).__getitem__
+        else:
+            columns[name] = partial(gltf.accessor, indices[name])
+            columns[name](slice(0))  # so that a count which its bytes cannot hold is refused now
     allowance.claim(count)
     if not {"bufferView", "sparse"} & gltf.json["accessors"][indices["POSITION"]].keys():
         raise ValueError("its positions are stored by an extension that cannot be read")
-    has_log_scales = np.fmin.reduce(columns["SCALE"], axis=None, initial=0) < 0  # nothing else marks such a file
+    has_log_scales = any((columns["SCALE"](rows) < 0).any() for rows in batches(count))  # nothing else marks that
     order = None
     if "indices" in primitive:
         allowance.claim(gltf.json["accessors"][primitive["indices"]]["count"])
@@ -94,7 +99,7 @@ def _attributes(gltf: Gltf, primitive: dict[str, Any], allowance: Allowance) -> 
 
     def cut(rows: slice) -> SplatCloud:
         def values(name: str) -> Array:
-            return gltf.numbers(indices[name], columns[name][rows if order is None else order[rows]])
+            return gltf.numbers(indices[name], columns[name](rows if order is None else order[rows]))
 
         sh = np.empty((rows.stop - rows.start, terms, 3), np.float32)
         for term, name in enumerate(SH_NAMES[:terms]):

@@ -21,7 +21,7 @@ SH_NAMES = [f"SH_DEGREE_{band}_COEF_{term}" for band in range(5) for term in ran
 FLOAT, BYTE, VERTEX_DATA = 5126, 5121, 34962
 
 
-class Extent(NamedTuple):
+class Summary(NamedTuple):
     """What a document says of its splats."""
 
     empty: SplatCloud
@@ -51,7 +51,7 @@ def write_compressed(lazy: LazyCloud, output: Output) -> None:
     spz.encode(cloud, 2, {}, output, payload)
     columns = {name: column for name, column in _columns(cloud).items() if not name.endswith(("OPACITY", SH_NAMES[0]))}
     document = _document(
-        Extent(cloud, len(cloud), _bounds(cloud)), columns | {"COLOR_0": cloud.rotations}, payload.tell()
+        Summary(cloud, len(cloud), _bounds(cloud)), columns | {"COLOR_0": cloud.rotations}, payload.tell()
     )
     document["accessors"][-1] |= {"componentType": BYTE, "normalized": True}
     document["bufferViews"] = [{"buffer": 0, "byteLength": payload.tell()}]
@@ -71,12 +71,12 @@ def _bounds(cloud: SplatCloud) -> Array:
     return np.array([(axis.min(initial=np.inf), axis.max(initial=-np.inf)) for axis in cloud.centers.T]).T
 
 
-def _measured(cloud: LazyCloud, output: Output) -> Extent:
+def _measured(cloud: LazyCloud, output: Output) -> Summary:
     """Decoding it twice takes less time than holding it."""
     parts = [(len(batch), _bounds(batch)) for batch in cloud.in_batches(output.stages.next(0.3))]
     output.wrote(sum(count for count, _ in parts))
     lows, highs = np.stack([bounds for _, bounds in parts], axis=1)
-    return Extent(cloud.empty, output.count, np.array([lows.min(axis=0), highs.max(axis=0)]))
+    return Summary(cloud.empty, output.count, np.array([lows.min(axis=0), highs.max(axis=0)]))
 
 
 def _columns(cloud: SplatCloud) -> dict[str, Array]:
@@ -93,10 +93,10 @@ def _write_buffer(cloud: LazyCloud, document: dict[str, Any], stream: BinaryIO, 
             places[index] += stream.write(packed(column).ravel().data)
 
 
-def _plain_document(extent: Extent) -> dict[str, Any]:
-    columns = _columns(extent.empty)
-    sizes = [4 * extent.splats * column.shape[1] for column in columns.values()]
-    document = _document(extent, columns, sum(sizes))
+def _plain_document(summary: Summary) -> dict[str, Any]:
+    columns = _columns(summary.empty)
+    sizes = [4 * summary.splats * column.shape[1] for column in columns.values()]
+    document = _document(summary, columns, sum(sizes))
     for index, (accessor, size) in enumerate(zip(document["accessors"], sizes, strict=True)):
         accessor["bufferView"] = index
         view = {"buffer": 0, "byteOffset": sum(sizes[:index]), "byteLength": size, "target": VERTEX_DATA}
@@ -104,9 +104,9 @@ def _plain_document(extent: Extent) -> dict[str, Any]:
     return document
 
 
-def _document(extent: Extent, columns: dict[str, Array], buffer_bytes: int) -> dict[str, Any]:
+def _document(summary: Summary, columns: dict[str, Array], buffer_bytes: int) -> dict[str, Any]:
     """Its accessors have no data yet."""
-    cloud, count, (low, high) = extent
+    cloud, count, (low, high) = summary
     types = ["SCALAR" if column.shape[1] == 1 else f"VEC{column.shape[1]}" for column in columns.values()]
     accessors = [{"componentType": FLOAT, "type": kind, "count": count} for kind in types]
     accessors[0] |= {"min": low.tolist(), "max": high.tolist()}

@@ -12,8 +12,6 @@ from pathlib import Path
 from threading import Lock
 from typing import IO, Any, TypeAlias
 
-import numpy as np
-
 from splat_plugin.formats.limits import LONGEST_JSON, MOST_BYTES, Allowance
 from splat_plugin.progress import Progress
 
@@ -51,13 +49,6 @@ class Source:
     def pieces(self) -> Iterator[bytes]:
         """All of it, a little at a time."""
         return (self.read(start, min(PIECE_BYTES, self.size - start)) for start in range(0, self.size, PIECE_BYTES))
-
-    def whole(self) -> memoryview:
-        """In numpy's memory, whose huge pages are several times as quick to fill as those of a large `bytes`."""
-        data = np.empty(self.size, np.uint8).data
-        for number, piece in enumerate(self.pieces()):
-            data[number * PIECE_BYTES :][: len(piece)] = piece
-        return data.toreadonly()
 
     def check_holds(self, offset: int, size: int) -> None:
         if not 0 <= offset <= offset + size <= self.size:

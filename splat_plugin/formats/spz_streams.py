@@ -51,13 +51,14 @@ def unpack(source: Source) -> tuple[Header, list[Array], dict[int, bytes]]:
 
 def _joined_columns(source: Source, sizes: list[int], is_gzip: bool) -> tuple[list[Array], bytes]:
     end = HEADER.size + sum(sizes)
-    data = _inflated(source, end) if is_gzip else source.whole()
+    data = _inflated(source, end) if is_gzip else memoryview(source.read())
     if len(data) < end:
         raise ValueError(f"it is cut short: it holds {len(data):,} bytes of {end:,}")
     return np.split(np.asarray(data[HEADER.size : end]), np.cumsum(sizes)[:-1]), bytes(data[end:])
 
 
 def _inflated(source: Source, end: int) -> memoryview:
+    """Into numpy's memory, whose huge pages are quicker to fill than those of a large `bytes`."""
     data, filled, inflater = np.empty(end + LONGEST_HEADER, np.uint8).data, 0, zlib.decompressobj(31)
     for piece in source.pieces():
         if inflater.eof or filled == len(data):

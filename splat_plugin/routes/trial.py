@@ -18,6 +18,7 @@ from splat_plugin.packing import Precision
 from splat_plugin.quality import EXACT, FAST, Quality
 from splat_plugin.routes.route import SHADERS, Route
 from splat_plugin.routes.table import ROUTES
+from splat_plugin.routes.worker.process import WorkerError
 from splat_plugin.store import layout_of
 
 SPLATS, SIZE, FOCAL = 20_000, (320, 180), 20_000
@@ -72,7 +73,7 @@ class Trial:
                 with closing(ROUTES[name]()) as route:
                     route.attach(self._gpu, self._precision)
                     seconds[name] = self._time(route, copies)
-            except GraphicsError as error:
+            except (GraphicsError, WorkerError) as error:
                 faults.append(f"{name}: {error}")
         if not seconds:
             raise GraphicsError(f"no route draws splats on {self._gpu.name} ({'; '.join(faults)})")
@@ -101,14 +102,8 @@ class Trial:
         started, to_view = perf_counter(), np.eye(4)
         to_view[2, 3] = walked
         lens = Lens(target.size, (FOCAL, FOCAL), (0, 0), orthographic=False, near=1, far=1000)
-        view = View(
-            self._gpu,
-            lens,
-            True,
-            np.broadcast_to(np.eye(4), (self._stand_in.slot + 1, 4, 4)),
-            np.linalg.inv(to_view),
-            to_view,
-        )
+        transforms = np.broadcast_to(np.eye(4), (self._stand_in.slot + 1, 4, 4))
+        view = View(self._gpu, lens, True, transforms, np.linalg.inv(to_view), to_view)
         self._gpu.stopwatch.start()
         target.begin((0, 0, 0, 1), has_meshes=bool(span.limits))
         if route.prepare(view, draw_list, quality):

@@ -10,7 +10,8 @@ vec4 sh_four(Splat splat, int index) { return uintBitsToFloat(sh_texel(splat, in
 #elif SH_BYTES == 2
 vec4 sh_four(Splat splat, int index) {
     uvec4 texel = sh_texel(splat, index / 2);
-    return index % 2 == 0 ? vec4(from_halves(texel.x), from_halves(texel.y)) : vec4(from_halves(texel.z), from_halves(texel.w));
+    uvec2 words = index % 2 == 0 ? texel.xy : texel.zw;
+    return vec4(from_halves(words.x), from_halves(words.y));
 }
 #else
 vec4 sh_four(Splat splat, int index) {

@@ -12,7 +12,7 @@ const ivec2 BLOCK = ivec2(4, 8), BLOCKS = BIN / BLOCK;
 const uint BLOCK_COUNT = BLOCKS.x * BLOCKS.y, BLOCK_THREADS = BLENDERS / BLOCK_COUNT;
 
 // Alphas are scaled down until FAINTEST is the least normal float, so that the hardware drops what is fainter.
-// Light is scaled up by as much. A GPU that kept subnormal floats would stay within about 54 dB of the same picture.
+// Light is scaled up by as much. A GPU that kept subnormal floats would draw the faint rims too.
 #ifdef EXACT
 const float ALPHA_SCALE = exp2(-126.0) / FAINTEST;
 #else
@@ -20,10 +20,12 @@ const float ALPHA_SCALE = 1.0;
 #endif
 const float FULL_LIGHT = 1.0 / ALPHA_SCALE;
 
-// The logarithm of alpha is peak - u² - v², where u and v are linear in the pixel.
+// NVIDIA's driver gives a processor's work groups 48 KB in all, so four fit while this stays under 12.
+// The logarithm of alpha is peak - u * u - v * v, where u and v are linear in the pixel.
 shared vec4 shapes[BATCH];  // u by x, by y, and at the corner; v by y
 shared vec4 looks[BATCH];   // v at the corner, peak, red and green
 shared float blues[BATCH], splat_depths[BATCH];
+shared uint touched[BATCH];  // a bit for each block that a splat touches
 shared uint hits[WORDS][BLOCK_COUNT];  // a bit for each splat that touches a block, with the nearest highest
 shared uint most_needed;  // entries, by any thread so far
 
@@ -45,8 +47,8 @@ vec2 ranges[PIXELS];
 uint blocks_of(Footprint print) {
     uint mask = 0u;
     for (int row = 0; row < BLOCKS.y; row++) {
-        vec2 stretch = stretch_of(print, row * BLOCK.y + 0.5, (row + 1) * BLOCK.y - 0.5);
-        uvec2 columns = uvec2(clamp((stretch + vec2(0.5, BLOCK.x - 0.5)) / BLOCK.x, 0.0, float(BLOCKS.x)));
+        vec2 covered = covered_between(print, row * BLOCK.y + 0.5, (row + 1) * BLOCK.y - 0.5);
+        uvec2 columns = uvec2(clamp((covered + vec2(0.5, BLOCK.x - 0.5)) / BLOCK.x, 0.0, float(BLOCKS.x)));
         mask |= ((1u << columns.y) - 1u & NONE << columns.x) << row * BLOCKS.x;
     }
     return mask;
@@ -69,8 +71,6 @@ uint load(uint slot, vec2 corner) {
 }
 
 // From each splat's blocks to each block's splats: a transposition of 32 x 32 bits.
-shared uint touched[BATCH];
-
 void note_hits(uint blocks) {
     touched[THREAD] = blocks;
     barrier();

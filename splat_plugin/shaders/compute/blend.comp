@@ -8,10 +8,11 @@ layout(local_size_x = BLENDERS) in;
 
 // The next frame may need this many entries more, and see this much further.
 const uint SPARE_ENTRIES = 128u;
-const uint WARY_FRAMES = 8u;
 const float SPARE_DEPTH = 1.1;
+const uint WARY_FRAMES = 8u;  // a bin that was seen through a moment ago is likely to be again
 
-layout(std430, binding = 9) restrict writeonly buffer Alarm { uint was_cut_short, has_overflowed; };  // the host reads it
+// The host reads these, and draws the bins that are left.
+layout(std430, binding = 9) restrict writeonly buffer Alarm { uint was_cut_short, has_overflowed; };
 
 // In shared memory, as registers decide how many work groups run at once.
 shared Job job;
@@ -21,7 +22,7 @@ shared bool is_idle, is_drawn, is_opened, is_last;
 
 void take_job() {
     is_idle = !find_job(GROUP, job) || job.segment % SEGMENTS_TOGETHER != 0u;
-    if (!is_idle && (settled.overflowed != 0u || settled.partial_count > partials.length())) has_overflowed = 1u, is_idle = true;
+    if (settled.overflowed != 0u || settled.partial_count > partials.length()) has_overflowed = 1u, is_idle = true;
     if (is_idle) return;
     Bin bin = bins[job.bin];
     corner = ivec2(job.bin % bin_counts.x, job.bin / bin_counts.x) * BIN;
@@ -83,7 +84,8 @@ void finish() {
     for (int k = 0; k < PIXELS; k++, pixel.x++) {
         // What was left out behind a closed pixel is taken to look like the rest.
         float alpha = 1.0 - sums[k].a, scale = sums[k].a < saturated ? 1.0 / alpha : 1.0;
-        if (all(lessThan(pixel, ivec2(2.0 * half_size)))) deposit(pixel, vec4(sums[k].rgb, alpha) * scale, depths[k] * scale);
+        if (all(lessThan(pixel, ivec2(2.0 * half_size))))
+            deposit(pixel, vec4(sums[k].rgb, alpha) * scale, depths[k] * scale);
     }
     if (THREAD == 0u) bins[job.bin].drawn = settled.stamp;
 }

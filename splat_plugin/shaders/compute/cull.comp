@@ -36,8 +36,10 @@ bool may_show(uint chunk, out uvec2 usual) {
 
     // A splat's picture is widest where the slope is steepest.
     vec2 left = slope_at(-2.0 * half_size), right = slope_at(2.0 * half_size);
-    for (int axis = 0; axis < 2; axis++)
-        halves[axis] += second.z * max(length(rows[axis] + left[axis] * rows[2]), length(rows[axis] + right[axis] * rows[2]));
+    for (int axis = 0; axis < 2; axis++) {
+        vec3 leftmost = rows[axis] + left[axis] * rows[2], rightmost = rows[axis] + right[axis] * rows[2];
+        halves[axis] += second.z * max(length(leftmost), length(rightmost));
+    }
     vec2 low = middle.xy - halves.xy, high = middle.xy + halves.xy;
     low = min(on_screen(low, depths.x), on_screen(low, depths.y)) - DILATION_PIXELS;
     high = max(on_screen(high, depths.x), on_screen(high, depths.y)) + DILATION_PIXELS;

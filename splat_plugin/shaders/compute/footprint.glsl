@@ -1,4 +1,4 @@
-// A splat's ellipse as a sheared one, in which each row of pixels is a simple stretch.
+// A splat's ellipse as a sheared one, in which each row of pixels is a simple interval.
 #include "../projected.glsl"
 
 struct Footprint {
@@ -18,7 +18,7 @@ Footprint footprint_of(Projected splat, vec2 corner) {
 }
 
 // The least and greatest x that it covers between two heights. The least is greater if it covers none.
-vec2 stretch_of(Footprint print, float low, float high) {
+vec2 covered_between(Footprint print, float low, float high) {
     vec2 band = (vec2(low, high) - print.center.y) / print.height;
     if (band.x > print.reach || band.y < -print.reach) return vec2(1e9, -1e9);
     float lean = print.slant * print.height;

@@ -12,7 +12,7 @@ const uint EACH = 4u;  // pairs of one thread in one round
 shared uvec4 boxes[256];  // the first bin, how many across, the depth, and the same sliced
 shared uint firsts[256], first_staged, group_visible;
 
-// A chunk's pairs fall in few cells. Counting them here first leaves a tenth of the atomics in memory.
+// A chunk's pairs fall in few cells. Counting them here first spares most of the atomics in memory.
 #ifdef SH_1
 const uint TALLY_BITS = 9u;  // with fewer, more groups fit, and NVIDIA's driver then holds back those with many fetches
 #else

@@ -21,6 +21,7 @@ void main() {
             depths[k] = cache[GROUP << 8 | own[k].y & 255u].place.z;
         }
         for (uint k = 0u; k < EACH; k++)
-            if (own[k].x != NONE && first + 256u * k < range.y) pairs[places[k]] = uvec2(depths[k], first_id | own[k].y & 255u);
+            if (own[k].x != NONE && first + 256u * k < range.y)
+                pairs[places[k]] = uvec2(depths[k], first_id | own[k].y & 255u);
     }
 }

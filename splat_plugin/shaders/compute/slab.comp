@@ -10,8 +10,9 @@ layout(std430, binding = 8) buffer Command { uint index_count; };
 uniform uint slab, slabs;
 
 void main() {
-    uint size = divided_up(settled.pair_count, slabs), first = min(slab * size, settled.pair_count), index = gl_GlobalInvocationID.x;
-    size = min(size, settled.pair_count - first);
+    uint count = settled.pair_count, size = divided_up(count, slabs), first = min(slab * size, count);
+    uint index = gl_GlobalInvocationID.x;
+    size = min(size, count - first);
     if (index == 0u) index_count = 6u * size;
     if (index >= size) return;
     Cached cached = cache[order[first + index]];

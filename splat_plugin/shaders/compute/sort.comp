@@ -38,7 +38,8 @@ void main() {
     bool is_whole[EACH];
     for (uint k = 0u; k < EACH; k++) own[k] = pairs[base + min(k * 256u + THREAD, count - 1u)];
     for (uint k = 0u; k < GUESSES; k += 256u) starts[k + THREAD] = 0u;
-    for (uint k = 0u; k < EACH; k++) slots[k] = slot_of(own[k].y), guesses[k] = guess_for(own[k], job, base, is_whole[k]);
+    for (uint k = 0u; k < EACH; k++)
+        slots[k] = slot_of(own[k].y), guesses[k] = guess_for(own[k], job, base, is_whole[k]);
     barrier();
     for (uint k = 0u; k < EACH; k++)
         if (k * 256u + THREAD < count) turns[k] = atomicAdd(starts[guesses[k]], 1u);
