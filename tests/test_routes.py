@@ -6,11 +6,13 @@ import subprocess
 import numpy as np
 import pytest
 from helpers import altered, balls, by_contract, look, psnr, random_cloud, sheet, start_script
+from PIL import Image
 from pytest import approx
 
 from engine import App, Box, GraphicsError
 from engine.render import gpu, shader
 from splat_plugin import HOUSE, SplatCloud, SplatPlugin, Splats
+from splat_plugin.cli import main
 from splat_plugin.routes import trial
 from splat_plugin.routes.compute import lists
 
@@ -92,7 +94,7 @@ def test_a_nose_against_a_wall(splat_app):
     assert psnr(large[25::51, 25::51], small) > 40
 
 
-@pytest.mark.parametrize("route", ["tiles"])
+@pytest.mark.parametrize("route", ["tiles"])  # the only one whose lists grow with the picture
 def test_a_whole_chunk_that_fills_an_8k_picture(splat_app):
     centers, colors = np.outer(np.linspace(-3, -2, 256), (0, 0, 1)), np.repeat([BLUE, GREEN, RED], [254, 1, 1], axis=0)
     splat_app.scene.spawn(Splats(balls(centers, colors, radius=500, opacity=0.5)))
@@ -134,6 +136,15 @@ def test_each_precision_takes_its_bytes():
             assert app.stats.memory["splats"] == approx(size * len(cloud), abs=4.4e6)
     with pytest.raises(ValueError, match="precision must be one of full, half, byte"):
         SplatPlugin(precision="double")
+
+
+def test_render_takes_a_precision(shared, tmp_path):
+    pictures, views = [], shared / "reference/leica/views.json"
+    for precision in "full", "byte":
+        options = ["--views", views, "--out", tmp_path, "--route", "tiles", "--precision", precision]
+        assert main(["render", *map(str, [shared / "scans/leica.ply", *options])]) == 0
+        pictures.append(np.array(Image.open(tmp_path / "0.png")))
+    assert 50 < psnr(*pictures) < 100
 
 
 def test_splats_blend_behind_another_plugins_drawing(route):

@@ -127,3 +127,29 @@ def test_commands_and_demos_show_the_house_on_gl_41(display, tmp_path, command):
         wait_until(lambda: len(np.unique(desk.screen()[:240, :320] @ (65536, 256, 1))) > 3000)
         desk.do("click", 1, "key", "ctrl+q")
         assert (game.wait(60), game.stderr.read()) == (0, b"")
+
+
+def test_each_route_reaches_the_window_and_f3_adds_the_stats(display, tmp_path, route):
+    game = f"""
+        import json, time
+        from PIL import ImageGrab
+        from engine import App, hud
+        from splat_plugin import SplatCloud, SplatPlugin, Splats
+
+        hud.REFRESH_SECONDS = 0
+        with App([SplatPlugin({route!r})], size=(800, 600), background="blue") as app:
+            app.scene.spawn(Splats(SplatCloud([(0.6, 0.6, -2)], [(0.3, 0.3, 0.3)], [(0, 0, 0, 1)], [9], [(1, 0, 0)])))
+            texts = []
+            for _ in range(2):
+                app.tick(0)
+                texts.append(app.hud.panels()[0][0])
+                app.input.press("f3")
+            time.sleep(0.2)
+            screen = ImageGrab.grab(xdisplay={display!r})
+            print(json.dumps([*texts, screen.getpixel((556, 144)), screen.getpixel((400, 550))]))
+    """
+    out, _ = start_script(tmp_path, game, env=os.environ | {"DISPLAY": display}).communicate(timeout=60)
+    brief, detailed, splat, background = json.loads(out)
+    assert f"1 in view, by {route}" in brief and "memory for" not in brief
+    assert "blend: " in detailed and "splats in view: 1" in detailed and "memory for splats: " in detailed
+    assert splat == approx([255, 0, 0], abs=2) and background == [0, 0, 255]
