@@ -136,8 +136,7 @@ class SplatCloud:
     @property
     def bounds(self) -> Array:
         """The lowest and the highest corner of the centres, `origin` included."""
-        extremes = [(axis.min(), axis.max()) if len(axis) else (0, 0) for axis in self.centers.T]
-        return np.asarray(np.transpose(extremes) + self.origin)
+        return np.asarray(extremes(self.centers) + self.origin)
 
     def with_sh_degree(self, degree: int) -> SplatCloud:
         """Higher bands are left out, and missing ones are zero."""
@@ -229,6 +228,11 @@ def origin_of(centers: Array) -> Array:
         if len(some) and np.abs(middle := some[len(some) // 2].round()).max() > FAR_FROM_ORIGIN:
             return np.asarray(middle)
     return np.zeros(3)
+
+
+def extremes(points: Array) -> Array:
+    """(2, 3): the lowest and the highest corner, or zeros. By the axis, as numpy is slow along short rows."""
+    return np.array([(axis.min(), axis.max()) if len(axis) else (0, 0) for axis in points.T], np.float64).T
 
 
 def _on_host(values: Any) -> Array:

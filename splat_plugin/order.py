@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from engine import Array
-from splat_plugin.cloud import sample
+from splat_plugin.cloud import extremes, sample
 from splat_plugin.lazy import batches
 
 _CELLS = np.arange(1024, dtype=np.uint32)
@@ -26,7 +26,7 @@ def morton_order(centers: Array, middle: Array) -> Array:
 
 def fine_morton_order(centers: Array) -> Array:
     """Over a million cells a side, for files whose size or precision depends on it."""
-    low, high = np.array([(axis.min(), axis.max()) for axis in centers.T], np.float64).T[..., None]
+    low, high = extremes(centers)[..., None]
     coarse = np.empty(len(centers), np.uint32)
 
     def fine_codes(rows: slice) -> Array:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import numpy as np
 
 from engine import Array, Gltf
-from splat_plugin.cloud import SplatCloud
+from splat_plugin.cloud import SplatCloud, extremes
 from splat_plugin.formats import spz
 from splat_plugin.formats.common import packed
 from splat_plugin.formats.output import Output
@@ -51,7 +51,7 @@ def write_compressed(lazy: LazyCloud, output: Output) -> None:
     spz.encode(cloud, 2, {}, output, payload)
     columns = {name: column for name, column in _columns(cloud).items() if not name.endswith(("OPACITY", SH_NAMES[0]))}
     document = _document(
-        Summary(cloud, len(cloud), _bounds(cloud)), columns | {"COLOR_0": cloud.rotations}, payload.tell()
+        Summary(cloud, len(cloud), extremes(cloud.centers)), columns | {"COLOR_0": cloud.rotations}, payload.tell()
     )
     document["accessors"][-1] |= {"componentType": BYTE, "normalized": True}
     document["bufferViews"] = [{"buffer": 0, "byteLength": payload.tell()}]
@@ -67,16 +67,12 @@ def _fitted(lazy: LazyCloud, output: Output) -> LazyCloud:
     return output.near(output.turn(output.fit(lazy, sh_degree=3), "+y"))
 
 
-def _bounds(cloud: SplatCloud) -> Array:
-    return np.array([(axis.min(initial=np.inf), axis.max(initial=-np.inf)) for axis in cloud.centers.T]).T
-
-
 def _measured(cloud: LazyCloud, output: Output) -> Summary:
     """Decoding it twice takes less time than holding it."""
-    parts = [(len(batch), _bounds(batch)) for batch in cloud.in_batches(output.stages.next(0.3))]
+    batches = filter(len, cloud.in_batches(output.stages.next(0.3)))
+    parts = [(len(batch), extremes(batch.centers)) for batch in batches]
     output.wrote(sum(count for count, _ in parts))
-    lows, highs = np.stack([bounds for _, bounds in parts], axis=1)
-    return Summary(cloud.empty, output.count, np.array([lows.min(axis=0), highs.max(axis=0)]))
+    return Summary(cloud.empty, output.count, extremes(np.vstack([corners for _, corners in parts])))
 
 
 def _columns(cloud: SplatCloud) -> dict[str, Array]:

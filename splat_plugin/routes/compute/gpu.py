@@ -4,7 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from engine import Gpu, Span, View
+from engine import Gpu, Lens, Span, View
+from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import CHUNK, Precision
 from splat_plugin.quality import Quality
 from splat_plugin.routes.compute.lists import KERNELS, OWN, Cut
@@ -28,19 +29,23 @@ class GpuRoute(ComputeRoute):
         if built_for == self._entries:
             lists.use_again()
         else:
-            # With room for every splat, nothing can overflow, so no count has to come back.
-            lists.make_room(len(draw_list.chunks), CHUNK * len(draw_list.chunks))
             lists.build(draw_list, self._entries, Cut.NONE)
             view.gpu.gl.memory_barrier()  # the next kernel overwrites what earlier draws may still be reading
         self._built_for = self._entries
         copy = view.gpu.kernel(KERNELS / "slab.comp", **lists.defines)
+        copy.keep(lists.uniforms)
         for slab in self._quads.slabs(view, span, draw_list.count):
             slab.cache.place.bind_to_image(0)
             slab.cache.look.bind_to_image(1)
-            copy.set(slab=slab.number, slabs=slab.of, **slab.occlusion, **lists.uniforms)
+            copy.set(slab=slab.number, slabs=slab.of, **slab.occlusion)
             copy.run(-(-slab.capacity // 256))
             view.gpu.stopwatch.lap("hide")
             self._quads.blend(view, span, quality, lists.buffer(OWN))
 
     def counts(self) -> dict[str, int]:
         return {"splats in view": self._lists.read_counts().visible if self._built_for else 0}
+
+    def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
+        super()._set_up(lens, draw_list, quality)
+        # With room for every splat, nothing can overflow, so no count has to come back.
+        self._lists.make_room(len(draw_list.chunks), CHUNK * len(draw_list.chunks))
