@@ -1,11 +1,16 @@
 from .app import App
+from .audio import Sound
 from .camera import Camera
+from .carry import Carry
 from .component import Component, Setting
 from .controls import Fly, Orbit
 from .entity import Entity
+from .feeds import Feed, Mirror
 from .first_person import FirstPerson
 from .geometry import Geometry
 from .gltf import Gltf
+from .lights import Ambient, Fog, PointLight, Sky, SpotLight, Sun
+from .material import Material, Texture
 from .maths import (
     Array,
     Numbers,
@@ -17,15 +22,18 @@ from .maths import (
     triple,
 )
 from .mesh import Box, Cylinder, Mesh, Sphere
+from .model.component import Model
 from .physics.body import Body, Contact
 from .physics.bullet import PhysicsError
 from .physics.character import Character
 from .physics.floors import FloorMap
+from .physics.joints import FixedJoint, Hinge
 from .physics.shape import Collider, Shape
 from .physics.standing import best_view
 from .physics.trigger import Trigger
 from .physics.world import Hit
 from .plugin import Plugin
+from .recording import CameraPath
 from .render.context import GraphicsError
 from .render.frame import Frame
 from .render.gpu import Gpu
@@ -33,47 +41,73 @@ from .render.shader import Kernel, Shader
 from .render.stats import Stats
 from .render.target import Span, Target
 from .render.view import Lens, View
+from .saving import SceneError, saveable
 from .scene import Scene
 from .script import Script, ScriptError
+from .tasks import Task
+from .widgets import Button, Crosshair, Icon, Label, Text
 
 __all__ = [
+    "Ambient",
     "App",
     "Array",
     "Body",
     "Box",
+    "Button",
     "Camera",
+    "CameraPath",
+    "Carry",
     "Character",
     "Collider",
     "Component",
     "Contact",
+    "Crosshair",
     "Cylinder",
     "Entity",
+    "Feed",
     "FirstPerson",
+    "FixedJoint",
     "FloorMap",
     "Fly",
+    "Fog",
     "Frame",
     "Geometry",
     "Gltf",
     "Gpu",
     "GraphicsError",
+    "Hinge",
     "Hit",
+    "Icon",
     "Kernel",
+    "Label",
     "Lens",
+    "Material",
     "Mesh",
+    "Mirror",
+    "Model",
     "Numbers",
     "Orbit",
     "PhysicsError",
     "Plugin",
+    "PointLight",
     "Scene",
+    "SceneError",
     "Script",
     "ScriptError",
     "Setting",
     "Shader",
     "Shape",
+    "Sky",
+    "Sound",
     "Span",
     "Sphere",
+    "SpotLight",
     "Stats",
+    "Sun",
     "Target",
+    "Task",
+    "Text",
+    "Texture",
     "Trigger",
     "View",
     "best_view",
@@ -81,6 +115,7 @@ __all__ = [
     "pose_matrix",
     "rotation_matrices",
     "rotation_quaternions",
+    "saveable",
     "transform_points",
     "triple",
 ]

@@ -6,19 +6,23 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
+from os import PathLike
 from pathlib import Path
 from time import perf_counter
 from typing import Self, TypeVar, cast
 
+from engine.audio import Audio
 from engine.camera import Camera
 from engine.color import Color, rgba
 from engine.entity import Entity
 from engine.events import Handler
 from engine.hud import Hud
 from engine.input import Input
+from engine.lights import Lights
 from engine.maths import Numbers, not_negative, positive
 from engine.physics.world import Physics
 from engine.plugin import Plugin
+from engine.recording import CameraPath, record
 from engine.render.batches import MeshBatches
 from engine.render.display import Display, picture_size
 from engine.render.frame import Frame
@@ -54,7 +58,8 @@ class App:
         self.fixed_dt = 1 / positive(physics_rate, "physics_rate")
         self.background = rgba(background, "background")
         self.input, self.hud = Input(), Hud()
-        self.scripts, self.meshes = Scripts(), MeshBatches()
+        self.scripts, self.meshes, self.lights = Scripts(), MeshBatches(), Lights()
+        self.audio = Audio(self)
         self.scene = Scene(self)
         self.physics = Physics(self.scene, self.fixed_dt)
         self.display = Display(self, headless, picture_size(size), title, vsync, fullscreen, device)
@@ -146,6 +151,7 @@ class App:
         self.scripts.run("update", dt)
         for plugin in self.plugins:
             plugin.update(dt)
+        self.audio.update(dt)
 
     def _whole_steps(self, seconds: float) -> tuple[int, float]:
         steps = int(seconds / self.fixed_dt + 1e-6)  # 0.1 s is six steps, whatever the rounding
@@ -192,6 +198,18 @@ class App:
         if failure:
             raise failure
 
+    def record(
+        self,
+        file: str | PathLike[str],
+        path: CameraPath | None = None,
+        seconds: float | None = None,
+        *,
+        size: tuple[int, int] | None = None,
+        fps: float = 30,
+    ) -> None:
+        """Write a video at a fixed rate, along a smooth path or from the camera, while the game goes on."""
+        record(self, file, path, seconds, size, fps)
+
     @property
     def stats(self) -> Stats:
         """Of the last picture, or for times the last that was timed. Asking waits for the GPU."""
@@ -204,7 +222,12 @@ class App:
         self.display.check_thread()
         self._running, self._closed = False, True
         with ExitStack() as last_first:
-            for close in self.display.close, self.physics.close, *(plugin.close for plugin in self.plugins):
+            for close in (
+                self.display.close,
+                self.audio.close,
+                self.physics.close,
+                *(plugin.close for plugin in self.plugins),
+            ):
                 last_first.callback(close)
             self.scripts.stop_all()
 

@@ -17,7 +17,14 @@ class Geometry:
         triangles: ArrayLike,
         normals: ArrayLike | None = None,
         uvs: ArrayLike | None = None,
+        *,
+        second_uvs: ArrayLike | None = None,
+        tangents: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+        joints: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
     ) -> None:
+        """The last four have four numbers for each vertex, as in glTF. `colors` are linear."""
         self.vertices = _rows(vertices, "vertices", 3)
         count = len(self.vertices)
         indices = np.asarray(triangles)
@@ -28,6 +35,11 @@ class Geometry:
         self.triangles: Array = indices.reshape(-1, 3).astype(np.int32)
         self.normals = None if normals is None else _rows(normals, "normals", 3, count)
         self.uvs = None if uvs is None else _rows(uvs, "uvs", 2, count)
+        self.second_uvs = None if second_uvs is None else _rows(second_uvs, "second_uvs", 2, count)
+        self.tangents = None if tangents is None else _rows(tangents, "tangents", 4, count)
+        self.colors = None if colors is None else _rows(colors, "colors", 4, count)
+        self.joints = None if joints is None else _rows(joints, "joints", 4, count)
+        self.weights = None if weights is None else _rows(weights, "weights", 4, count)
 
     def interleaved(self) -> Array:
         """Position, normal and texture coordinate of each vertex, as the GPU takes them."""

@@ -82,6 +82,16 @@ def not_negative(value: float, name: str) -> float:
     return float(value)
 
 
+def share(value: float, name: str) -> float:
+    if not 0 <= value <= 1:
+        raise ValueError(f"{name} must be from 0 to 1, not {value!r}")
+    return float(value)
+
+
+def flag(value: object, name: str) -> bool:
+    return bool(value)
+
+
 def optional(check: Callable[[float, str], float]) -> Callable[[float | None, str], float | None]:
     return lambda value, name: None if value is None else check(value, name)
 

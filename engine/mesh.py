@@ -1,39 +1,34 @@
 """Components that are drawn as triangles."""
 
-from os import PathLike
-from pathlib import Path
-from typing import TypeAlias
-from weakref import WeakValueDictionary
+from __future__ import annotations
 
-import numpy as np
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
+
 from numpy.typing import ArrayLike
-from PIL import Image, ImageOps
+from PIL import Image
 
 from engine.color import Color, rgba
 from engine.component import Component, Setting
 from engine.geometry import Geometry, unit_box, unit_cylinder, unit_sphere
-from engine.maths import Array, Numbers, Triple, per_axis, positive
+from engine.material import Material, Picture, Texture, open_picture
+from engine.maths import Array, Numbers, Triple, flag, per_axis, positive, share
 from engine.physics.shape import Shape
 
-Picture: TypeAlias = str | PathLike[str] | Image.Image | Array
+if TYPE_CHECKING:
+    from engine.entity import Entity
 
-# Meshes that name one file share its pixels, and so one draw.
-_opened: WeakValueDictionary[tuple[Path, int], Image.Image] = WeakValueDictionary()
+BALL_ROUGHNESS = 0.35
 
 
-def _image(picture: Picture | None, name: str) -> Image.Image | None:
-    if picture is None or isinstance(picture, Image.Image):
-        return picture
-    if isinstance(picture, np.ndarray):
-        if picture.dtype != np.uint8:
-            raise ValueError(f"a {name} array must be uint8, not {picture.dtype}")
-        return Image.fromarray(picture)
-    path = Path(picture).resolve()
-    key = path, path.stat().st_mtime_ns
-    if (image := _opened.get(key)) is None:
-        with Image.open(path) as file:
-            image = _opened[key] = ImageOps.exif_transpose(file)
-    return image
+def _texture(picture: Picture | Texture | None, name: str) -> Image.Image | Texture | None:
+    return picture if picture is None or isinstance(picture, Texture) else open_picture(picture, name)
+
+
+def _material(material: Material | None, name: str) -> Material | None:
+    if not isinstance(material, Material | None):
+        raise TypeError(f"{name} must be a Material, not {material!r}")
+    return material
 
 
 def _extent(size: float | Numbers, name: str) -> Triple:
@@ -41,18 +36,58 @@ def _extent(size: float | Numbers, name: str) -> Triple:
     return x, y, z
 
 
+class Look(TypedDict, total=False):
+    """The keywords that every mesh takes."""
+
+    texture: Picture | Texture | None
+    metallic: float
+    roughness: float
+    emissive: Color
+    material: Material | None
+    unlit: bool
+    shadows: bool
+
+
+class Skin(NamedTuple):
+    joints: Sequence[Entity]
+    inverse_binds: Array
+    """(joints, 4, 4), from the geometry to each joint. Copies of a mesh that share this array are one draw."""
+
+
 class Drawable(Component):
-    """What all meshes have. `texture` multiplies `color`; an `unlit` mesh shows exactly that."""
+    """What all meshes have. `texture` multiplies `color`; an `unlit` mesh shows exactly that, and casts no shadow."""
 
     color = Setting(rgba)
-    texture = Setting(_image)
-    unlit = Setting(lambda value, name: bool(value))
-    wireframe = Setting(lambda value, name: bool(value))
-    visible = Setting(lambda value, name: bool(value))
+    texture = Setting(_texture)
+    metallic = Setting(share)
+    roughness = Setting(share)
+    emissive = Setting(rgba)
+    material = Setting(_material)
+    unlit = Setting(flag)
+    shadows = Setting(flag)
+    wireframe = Setting(flag)
+    visible = Setting(flag)
 
-    def __init__(self, geometry: Geometry, color: Color, texture: Picture | None, unlit: bool) -> None:
+    skin: Skin | None = None
+    """If set before it is attached, the joints place its vertices, in place of its own entity."""
+
+    def __init__(
+        self,
+        geometry: Geometry,
+        color: Color,
+        *,
+        texture: Picture | Texture | None = None,
+        metallic: float = 0,
+        roughness: float = 1,
+        emissive: Color = (0, 0, 0),
+        material: Material | None = None,
+        unlit: bool = False,
+        shadows: bool = True,
+    ) -> None:
         self._geometry = geometry
-        self.color, self.texture, self.unlit, self.visible, self.wireframe = color, texture, unlit, True, False
+        self.color, self.texture, self.material = color, texture, material
+        self.metallic, self.roughness, self.emissive = metallic, roughness, emissive
+        self.unlit, self.shadows, self.visible, self.wireframe = unlit, shadows, True, False
 
     @property
     def geometry(self) -> Geometry:
@@ -63,6 +98,11 @@ class Drawable(Component):
         """What the geometry is multiplied by along each axis."""
         return 1, 1, 1
 
+    @property
+    def owner(self) -> Entity:
+        """The entity that ids and rays name for it."""
+        return self.entity
+
     def shape(self) -> Shape:
         """What a `Body` on the same entity collides as."""
         return Shape(self._geometry, self.extent)
@@ -72,7 +112,7 @@ class Drawable(Component):
 
     def changed(self, setting: str) -> None:
         self.app.meshes.put(self)
-        if setting not in {"color", "texture", "unlit", "visible", "wireframe"}:
+        if not isinstance(vars(Drawable).get(setting), Setting):
             self.app.physics.reshape(self.entity)
 
     def detached(self) -> None:
@@ -91,10 +131,9 @@ class Mesh(Drawable):
         *,
         normals: ArrayLike | None = None,
         uvs: ArrayLike | None = None,
-        texture: Picture | None = None,
-        unlit: bool = False,
+        **look: Unpack[Look],
     ) -> None:
-        super().__init__(Geometry(vertices, triangles, normals, uvs), color, texture, unlit)
+        super().__init__(Geometry(vertices, triangles, normals, uvs), color, **look)
 
 
 class Box(Drawable):
@@ -102,15 +141,8 @@ class Box(Drawable):
 
     size = Setting(_extent)
 
-    def __init__(
-        self,
-        size: float | Numbers = 1,
-        color: Color = "white",
-        *,
-        texture: Picture | None = None,
-        unlit: bool = False,
-    ) -> None:
-        super().__init__(unit_box(), color, texture, unlit)
+    def __init__(self, size: float | Numbers = 1, color: Color = "white", **look: Unpack[Look]) -> None:
+        super().__init__(unit_box(), color, **look)
         self.size = size
 
     @property
@@ -119,12 +151,13 @@ class Box(Drawable):
 
 
 class Sphere(Drawable):
+    """Unlike the other shapes, it is glossy by default."""
+
     radius = Setting(positive)
 
-    def __init__(
-        self, radius: float = 0.5, color: Color = "white", *, texture: Picture | None = None, unlit: bool = False
-    ) -> None:
-        super().__init__(unit_sphere(), color, texture, unlit)
+    def __init__(self, radius: float = 0.5, color: Color = "white", **look: Unpack[Look]) -> None:
+        look.setdefault("roughness", BALL_ROUGHNESS)
+        super().__init__(unit_sphere(), color, **look)
         self.radius = radius
 
     @property
@@ -138,16 +171,8 @@ class Cylinder(Drawable):
     radius = Setting(positive)
     height = Setting(positive)
 
-    def __init__(
-        self,
-        radius: float = 0.5,
-        height: float = 1,
-        color: Color = "white",
-        *,
-        texture: Picture | None = None,
-        unlit: bool = False,
-    ) -> None:
-        super().__init__(unit_cylinder(), color, texture, unlit)
+    def __init__(self, radius: float = 0.5, height: float = 1, color: Color = "white", **look: Unpack[Look]) -> None:
+        super().__init__(unit_cylinder(), color, **look)
         self.radius, self.height = radius, height
 
     @property

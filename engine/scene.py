@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 from engine.component import Component
 from engine.entity import Entity
 from engine.maths import Numbers
+from engine.render import rays
 from engine.transforms import Transforms
 
 if TYPE_CHECKING:
     from engine.app import App
+    from engine.physics.world import Hit
 
 
 class Scene:
@@ -52,6 +54,16 @@ class Scene:
 
     def __len__(self) -> int:
         return len(self._entities)
+
+    def raycast(
+        self, origin: Numbers, direction: Numbers, distance: float = 1000, ignore: Entity | None = None
+    ) -> Hit | None:
+        """The first mesh or splats along a ray, solid or not. `ignore` is passed through, with its descendants."""
+        return rays.cast(self.app, origin, direction, distance, ignore)
+
+    def pick(self, x: float | None = None, y: float | None = None, ignore: Entity | None = None) -> Hit | None:
+        """What shows at a pixel of the window, counted from its top left; by default, in its middle."""
+        return rays.pick(self.app, x, y, ignore)
 
     def at_slot(self, slot: int) -> Entity:
         return self._entities[slot]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -104,6 +106,12 @@ class Display:
             if ids:
                 renderer.identify(view, target)
             return self._readback.begin(view, target, ids)
+
+    @contextmanager
+    def rendering(self) -> Iterator[Renderer]:
+        renderer = self._renderer
+        with self._context:
+            yield renderer
 
     def stats(self) -> Stats:
         if "_renderer" not in vars(self):

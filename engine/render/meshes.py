@@ -48,7 +48,7 @@ class _Buffers:
         self._indices = gpu.buffer("meshes", batch.geometry.triangles)
         self.instances = gpu.gl.buffer(reserve=4, dynamic=True)
         self._arrays: dict[Shader, moderngl.VertexArray] = {}
-        image = (batch.texture or Image.new("RGB", (1, 1), "white")).convert("RGB")
+        image = (getattr(batch.texture, "image", batch.texture) or Image.new("RGB", (1, 1), "white")).convert("RGB")
         texture = gpu.gl.texture(image.size, 3, image.tobytes(), internal_format=GL_SRGB8)
         self.texture = gpu.account(texture, "meshes", image.width * image.height * 16 // 3)  # with its mipmaps
         if batch.texture:

@@ -1,0 +1,4 @@
+CameraPath = object
+
+
+def record(*a): ...
