@@ -37,7 +37,9 @@ class Extent(NamedTuple):
 
 
 class Gltf:
-    def __init__(self, read_at: Callable[[int, int], bytes], size: int, read_part: Callable[[str], bytes]) -> None:
+    def __init__(
+        self, read_at: Callable[[int, int], bytes | memoryview], size: int, read_part: Callable[[str], bytes]
+    ) -> None:
         """Of a .glb or a .gltf file of that size. `read_part` gives a file that it names, and decides which it may."""
         self._read_part = read_part
         self._buffers: dict[str | None, Extent] = {}
@@ -61,20 +63,25 @@ class Gltf:
         chunks = CHUNK_HEADER.pack(len(text), b"JSON") + text + CHUNK_HEADER.pack(binary_bytes, b"BIN\0")
         return GLB_HEADER.pack(b"glTF", 2, size) + chunks
 
-    def placed_nodes(self) -> Iterator[tuple[dict[str, Any], Array]]:
-        """Each node of the scene, parents first, with its 4 x 4 matrix to the scene."""
+    def tree(self) -> Iterator[tuple[int, int | None, Array]]:
+        """Each node of the scene, parents first: its number, its parent's, and its 4 x 4 matrix to the scene."""
         nodes, seen = self.json.get("nodes", []), set()
         children = {child for node in nodes for child in node.get("children", [])}
         scenes = self.json.get("scenes") or [{"nodes": [root for root in range(len(nodes)) if root not in children]}]
-        waiting = [(root, np.eye(4)) for root in reversed(scenes[self.json.get("scene", 0)].get("nodes", []))]
+        roots = scenes[self.json.get("scene", 0)].get("nodes", [])
+        waiting: list[tuple[int, int | None, Array]] = [(root, None, np.eye(4)) for root in reversed(roots)]
         while waiting:
-            index, above = waiting.pop()
+            index, parent, above = waiting.pop()
             if index in seen:
                 raise ValueError("it is damaged: its nodes do not form a tree")
             seen.add(index)
-            matrix = above @ _local_matrix(nodes[index])
-            yield nodes[index], matrix
-            waiting += [(child, matrix) for child in reversed(nodes[index].get("children", []))]
+            matrix = above @ local_matrix(nodes[index])
+            yield index, parent, matrix
+            waiting += [(child, index, matrix) for child in reversed(nodes[index].get("children", []))]
+
+    def placed_nodes(self) -> Iterator[tuple[dict[str, Any], Array]]:
+        """Each node of the scene, parents first, with its 4 x 4 matrix to the scene."""
+        return ((self.json["nodes"][index], matrix) for index, _, matrix in self.tree())
 
     def view(self, index: int) -> Extent:
         view = self.json["bufferViews"][index]
@@ -122,9 +129,7 @@ class Gltf:
         if uri not in self._buffers:
             if uri is None:
                 raise ValueError("it is cut short or damaged: its binary chunk is missing")
-            is_inline = uri.startswith("data:")
-            data = b64decode(uri.partition(",")[2]) if is_inline else self._read_part(unquote(uri))
-            self._buffers[uri] = Extent.of(data)
+            self._buffers[uri] = Extent.of(read_uri(uri, self._read_part))
         return self._buffers[uri]
 
     def _split(self, file: Extent) -> Extent:
@@ -142,7 +147,12 @@ class Gltf:
         return file.part(start, end - start)
 
 
-def _local_matrix(node: dict[str, Any]) -> Array:
+def read_uri(uri: str, read_part: Callable[[str], bytes]) -> bytes:
+    """The bytes that it holds, or those of the file that it names."""
+    return b64decode(uri.partition(",")[2]) if uri.startswith("data:") else read_part(unquote(uri))
+
+
+def local_matrix(node: dict[str, Any]) -> Array:
     if "matrix" in node:
         return np.array(node["matrix"], float).reshape(4, 4).T
     return pose_matrix(node.get("translation", (0, 0, 0)), node.get("rotation", (0, 0, 0, 1)), node.get("scale", 1))

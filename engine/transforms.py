@@ -4,6 +4,8 @@ Only slots that moved are ever visited, so idle entities cost nothing.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from pyglm import glm
@@ -11,7 +13,31 @@ from pyglm import glm
 from engine.maths import Array, rotation_matrices
 
 NO_PARENT = -1
-FEW = 12  # slots, which PyGLM composes one by one sooner than numpy does together
+FEW = 5  # slots, which PyGLM composes one by one sooner than numpy does together
+
+
+def _turn_table() -> Array:
+    """Takes the 16 products of a quaternion's numbers to its 4 x 4 matrix, times its squared length."""
+    table = np.zeros((4, 4, 4, 4))
+    for i, j, k in (0, 1, 2), (1, 2, 0), (2, 0, 1):
+        table[[i, j, k, 3], [i, j, k, 3], i, i] = 1, -1, -1, 1
+        table[i, j, [i, j], [j, i]] = 2
+        table[k, 3, [i, j], [j, i]] = -2, 2
+    table[..., 3, 3] = np.eye(4)
+    return table.reshape(16, 16)
+
+
+_TURNS = _turn_table()
+
+
+class Plan(NamedTuple):
+    """The order in which to compose some slots. The same ones tend to move in frame after frame."""
+
+    members: set[int]
+    slots: Array
+    """Parents first."""
+    generations: list[tuple[slice, Array, Array | None]]
+    """A run of `slots`, those slots, and their parents if they have any."""
 
 
 class Transforms:
@@ -33,6 +59,7 @@ class Transforms:
         self._undrawn: set[int] = set()
         self._lags = np.empty((0, 7))
         self._lagging: set[int] = set()
+        self._plan: Plan | None = None
 
     def allocate(self) -> int:
         if not self._free:
@@ -59,14 +86,16 @@ class Transforms:
             self.children.setdefault(parent, set()).add(slot)
         self._parents[slot] = parent
         depth = 0 if parent == NO_PARENT else self._depths[parent] + 1
-        self._depths[list(self.with_descendants({slot}))] += depth - self._depths[slot]
+        family = list(self.with_descendants({slot})) if slot in self.children else slot
+        self._depths[family] += depth - self._depths[slot]
         self._lagging.discard(slot)
+        self._lags[slot], self._plan = 0, None
         self.moved.add(slot)
 
     def with_descendants(self, slots: set[int]) -> set[int]:
-        found, generation = set(slots), slots
-        while self.children and (parents := generation & self.children.keys()):
-            generation = set().union(*(self.children[parent] for parent in parents)) - found
+        found, generation, children = set(slots), slots, self.children
+        while children and (parents := children.keys() & generation):
+            generation = set().union(*map(children.__getitem__, parents)) - found
             found |= generation
         return found
 
@@ -85,7 +114,7 @@ class Transforms:
     def poses(self, slots: Array) -> Array:
         if self.catch_up:
             self.catch_up()
-        return np.hstack([self.positions[slots], self.rotations[slots]])
+        return np.concatenate([self.positions.take(slots, 0), self.rotations.take(slots, 0)], axis=1)
 
     def world_positions(self, slots: Array) -> Array:
         points, ancestors = self.poses(slots)[:, :3], self._parents[slots]
@@ -97,8 +126,9 @@ class Transforms:
 
     def trail(self, slots: Array, before: Array) -> None:
         """Until the next call, draw `slots` on their way from the poses `before` to the present ones."""
-        self._undrawn |= self._lagging
-        self._lagging = set()
+        if self._lagging:
+            self._undrawn |= self._lagging
+            self._lags[list(self._lagging)], self._lagging = 0, set()
         if len(slots):
             after = self.poses(slots)
             before[np.sum(before[:, 3:] * after[:, 3:], axis=1) < 0, 3:] *= -1  # the short way round
@@ -122,7 +152,7 @@ class Transforms:
         changed = self.with_descendants(self._undrawn | self._lagging)
         self._undrawn = set()
         if len(changed) > FEW:
-            self._compose(np.fromiter(changed, np.intp, len(changed)), behind)
+            self._compose(self._plan_for(changed), behind)
             return changed
         for slot in sorted(changed, key=self._depths.item):
             self.drawn[slot] = np.asarray(self.local_matrix(slot, behind))
@@ -130,20 +160,27 @@ class Transforms:
                 self.drawn[slot] = self.drawn[parent] @ self.drawn[slot]
         return changed
 
-    def _compose(self, slots: Array, behind: float) -> None:
-        poses = self.poses(slots)
-        if self._lagging:
-            lagging = np.isin(slots, list(self._lagging))
-            poses[lagging] += behind * self._lags[slots[lagging]]
-        rotations = poses[:, 3:] / np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
-        local = np.zeros((len(slots), 4, 4))
-        local[:, :3, :3] = rotation_matrices(rotations) * self.scales[slots, None]
-        local[:, :3, 3], local[:, 3, 3] = poses[:, :3], 1
-        self.drawn[slots] = local
-        depths = self._depths[slots]
-        for depth in np.unique(depths[depths > 0]):
-            generation = slots[depths == depth]
-            self.drawn[generation] = self.drawn[self._parents[generation]] @ self.drawn[generation]
+    def _plan_for(self, members: set[int]) -> Plan:
+        if self._plan is None or self._plan.members != members:
+            slots = np.fromiter(members, np.intp, len(members))
+            slots = slots[self._depths[slots].argsort()]
+            ends = np.bincount(self._depths[slots]).cumsum().tolist()
+            runs = [(depth, slice(*run)) for depth, run in enumerate(pairwise([0, *ends])) if run[0] < run[1]]
+            generations = [(run, slots[run], self._parents[slots[run]] if depth else None) for depth, run in runs]
+            self._plan = Plan(set(members), slots, generations)
+        return self._plan
+
+    def _compose(self, plan: Plan, behind: float) -> None:
+        poses = self.poses(plan.slots)
+        if behind and self._lagging:
+            poses += behind * self._lags.take(plan.slots, 0)
+        local = ((poses[:, 3:, None] * poses[:, None, 3:]).reshape(-1, 16) @ _TURNS).reshape(-1, 4, 4)
+        local /= local[:, 3:, 3:]
+        local[:, :3, :3] *= self.scales.take(plan.slots, 0)[:, None]
+        local[:, :3, 3] = poses[:, :3]
+        drawn = self.drawn
+        for run, slots, parents in plan.generations:
+            drawn[slots] = local[run] if parents is None else drawn.take(parents, 0) @ local[run]
 
     def _grow(self) -> None:
         size = len(self.positions)

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.maths import Array, Numbers, Vector, positive, rotation_matrices, triple, vector
 from engine.mesh import Drawable
+from engine.model.component import Model
 from engine.physics.body import Body
 from engine.physics.bullet import Bullet, PhysicsError
 from engine.physics.character import Character
@@ -305,9 +306,9 @@ def _shape_of(entity: Entity, group: Group) -> Shape | None:
         return collider.shape(dynamic=bool(group & Group.DYNAMIC))
     if Body not in entity:
         return None
-    if mesh := entity.get(Drawable):
+    if mesh := entity.get(Drawable) or entity.get(Model):
         return mesh.shape()
-    raise PhysicsError(f"the Body of {entity!r} has no shape: give the entity a mesh or a collider")
+    raise PhysicsError(f"the Body of {entity!r} has no shape: give the entity a mesh, a Model or a collider")
 
 
 def _group_of(entity: Entity) -> Group:
