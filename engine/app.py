@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from time import perf_counter
-from typing import Self, TypeVar, cast
+from typing import Self, TypeVar
 
 from engine.audio import Audio
 from engine.camera import Camera
 from engine.color import Color, rgba
 from engine.entity import Entity
-from engine.events import Handler
+from engine.events import Occasion
 from engine.hud import Hud
 from engine.input import Input
 from engine.lights import Lights
 from engine.maths import Numbers, not_negative, positive
+from engine.owner import Timekeeper
 from engine.physics.world import Physics
 from engine.plugin import Plugin
 from engine.recording import CameraPath, record
@@ -39,7 +40,7 @@ LONGEST_FRAME = 0.25
 """Seconds of game time that one frame may cover. The rest of a stall is dropped, never caught up."""
 
 
-class App:
+class App(Timekeeper):
     def __init__(
         self,
         plugins: Iterable[Plugin] = (),
@@ -53,11 +54,13 @@ class App:
         physics_rate: float = 60,
         device: int | None = None,
     ) -> None:
+        super().__init__()
         self.time = 0.0
         """Seconds of game time so far."""
         self.fixed_dt = 1 / positive(physics_rate, "physics_rate")
         self.background = rgba(background, "background")
         self.input, self.hud = Input(), Hud()
+        self.input.on_press.scope = self.input.on_release.scope = self.scope
         self.scripts, self.meshes, self.lights = Scripts(), MeshBatches(), Lights()
         self.audio = Audio(self)
         self.scene = Scene(self)
@@ -88,14 +91,15 @@ class App:
                 return plugin
         raise LookupError(f"this needs a {kind.__name__}: make the app with App(plugins=[{kind.__name__}()])")
 
-    def on_press(self, name: str) -> Callable[[Handler], Handler]:
-        """Decorate a function to be called when a key, button or action goes down."""
+    def on_press(self, name: str) -> Occasion:
+        """Decorate a function to be called when a key, button or action goes down, or await that."""
         self.input.keys_of(name)
-        return cast("Callable[[Handler], Handler]", self.input.on_press.subscribe(name))
+        return Occasion(self.input.on_press, name)
 
-    def on_release(self, name: str) -> Callable[[Handler], Handler]:
+    def on_release(self, name: str) -> Occasion:
+        """As `on_press`, for when it comes up."""
         self.input.keys_of(name)
-        return cast("Callable[[Handler], Handler]", self.input.on_release.subscribe(name))
+        return Occasion(self.input.on_release, name)
 
     def run(self) -> None:
         """Play until the window is closed or `quit` is called, then close the app."""
@@ -139,6 +143,7 @@ class App:
 
     def _advance(self, dt: float, interpolate: bool) -> None:
         """The first half of a frame. `Renderer.render` goes on: transforms, meshes, splats and glass, HUD."""
+        self.clock.begin_frame()
         self.input.begin_frame()
         steps, self._unsimulated = self._whole_steps(self._unsimulated + dt)
         self.physics.begin_frame(steps)
@@ -148,6 +153,7 @@ class App:
                 return
             self.physics.step(interpolate=interpolate and not remaining)
         self.time += dt
+        self.clock.advance(dt)
         self.scripts.run("update", dt)
         for plugin in self.plugins:
             plugin.update(dt)
@@ -216,7 +222,7 @@ class App:
         return self.display.stats()
 
     def close(self) -> None:
-        """Stop the scripts, and give back the window, the GPU memory and any processes."""
+        """Stop the tasks and scripts, and give back the window, the GPU memory and any processes."""
         if self._closed:
             return
         self.display.check_thread()
@@ -229,7 +235,8 @@ class App:
                 *(plugin.close for plugin in self.plugins),
             ):
                 last_first.callback(close)
-            self.scripts.stop_all()
+            last_first.callback(self.scripts.stop_all)
+            self.scope.close()
 
     def __enter__(self) -> Self:
         self._check_open()

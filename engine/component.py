@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from engine.tweens import Ease, Tween, setting_track
+from engine.waits import Scope
+
 if TYPE_CHECKING:
     from engine.app import App
     from engine.entity import Entity
@@ -16,6 +19,7 @@ class Component:
     """Override the three hooks to join a system of the engine, or of a plugin."""
 
     _entity: Entity | None = None
+    _scope: Scope | None = None
 
     @property
     def entity(self) -> Entity:
@@ -30,6 +34,21 @@ class Component:
     @property
     def is_attached(self) -> bool:
         return self._entity is not None
+
+    @property
+    def scope(self) -> Scope:
+        """What ends when it leaves its entity."""
+        self._scope = self._scope or Scope(self.app.scope, closed=not self.entity.alive)
+        return self._scope
+
+    def animate(self, *, seconds: float = 1, ease: Ease = "smooth", **settings: Any) -> Tween:
+        """Take settings that are numbers or colours smoothly to these values. The tween can be awaited."""
+        tracks = {}
+        for name, value in settings.items():
+            if not isinstance(setting := getattr(type(self), name, None), Setting):
+                raise TypeError(f"{type(self).__name__} has no setting {name!r} to animate")
+            tracks[name] = setting_track(name, getattr(self, name), setting._check(value, name))
+        return Tween(self, tracks, seconds, ease, self.app.clock, self.scope)
 
     def attached(self) -> None:
         """The component has joined `self.entity`, with any others of the same call."""

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from engine.component import Component
+from engine.events import Event
+from engine.maths import Numbers
+from engine.owner import Owner
 from engine.pose import Pose
 from engine.transforms import NO_PARENT
+from engine.tweens import Ease, Tween, pose_tracks
+from engine.waits import Scope
 
 if TYPE_CHECKING:
+    from engine.clock import Clock
     from engine.scene import Scene
 
 C = TypeVar("C", bound=Component)
 
+NO_TAGS: frozenset[str] = frozenset()
 
-class Entity(Pose):
+
+class Entity(Pose, Owner):
     """Made by `scene.spawn`."""
 
-    __slots__ = ("__weakref__", "_components", "_dying", "name", "number", "scene")
+    __slots__ = ("__weakref__", "_components", "_dying", "_scope", "_tags", "name", "number", "saved", "scene")
 
     def __init__(self, scene: Scene, name: str, number: int) -> None:
         super().__init__(scene.transforms)
@@ -26,7 +35,11 @@ class Entity(Pose):
         self.name = name
         self.number = number
         """Counts up in the order of spawning, and is never reused."""
+        self.saved = True
+        """Whether `scene.save` writes it. False for one that a component makes for itself."""
         self._components: list[Component] = []
+        self._tags = NO_TAGS
+        self._scope: Scope | None = None
         self._dying = False
 
     def __repr__(self) -> str:
@@ -35,6 +48,27 @@ class Entity(Pose):
     @property
     def alive(self) -> bool:
         return not self._dying
+
+    @property
+    def scope(self) -> Scope:
+        self._scope = self._scope or Scope(self.scene.app.scope, closed=self._dying)
+        return self._scope
+
+    @property
+    def clock(self) -> Clock:
+        return self.scene.app.clock
+
+    @property
+    def tags(self) -> frozenset[str]:
+        """Assign one tag or several; `entity.tags |= {"lit"}` adds one."""
+        return self._tags
+
+    @tags.setter
+    def tags(self, tags: str | Iterable[str]) -> None:
+        found = frozenset([tags] if isinstance(tags, str) else tags)
+        if not all(isinstance(tag, str) for tag in found):
+            raise TypeError(f"tags must be strings, not {tags!r}")
+        self._tags = found
 
     @property
     def parent(self) -> Entity | None:
@@ -59,6 +93,28 @@ class Entity(Pose):
     @property
     def components(self) -> tuple[Component, ...]:
         return tuple(self._components)
+
+    def find(self, name: str) -> Entity | None:
+        """The oldest descendant of that name, if there is one."""
+        below = map(self.scene.at_slot, self._current().with_descendants({self.slot}) - {self.slot})
+        return min((other for other in below if other.name == name), key=lambda other: other.number, default=None)
+
+    def animate(
+        self,
+        *,
+        position: Numbers | None = None,
+        rotation: Numbers | None = None,
+        scale: float | Numbers | None = None,
+        yaw: float | None = None,
+        pitch: float | None = None,
+        roll: float | None = None,
+        seconds: float = 1,
+        ease: Ease = "smooth",
+    ) -> Tween:
+        """Go smoothly to these values, in place of any earlier tween of them. The tween can be awaited."""
+        given = {"position": position, "rotation": rotation, "scale": scale, "yaw": yaw, "pitch": pitch, "roll": roll}
+        tracks = pose_tracks(self, {name: value for name, value in given.items() if value is not None})
+        return Tween(self, tracks, seconds, ease, self.clock, self.scope)
 
     def get(self, kind: type[C]) -> C | None:
         """The first component that is a `kind`, if there is one."""
@@ -116,6 +172,12 @@ class Entity(Pose):
             return
         self._dying = True
         with ExitStack() as last_first:  # all of it is done, even if a script's `stop` raises
+            last_first.callback(self._dismantle)
+            for scope in filter(None, (self._scope, *(component._scope for component in self._components))):
+                last_first.callback(scope.close)  # while `finally` blocks can still use the entity
+
+    def _dismantle(self) -> None:
+        with ExitStack() as last_first:
             last_first.callback(self._leave_scene)
             for component in self._components:
                 last_first.callback(self._detach, component)
@@ -124,10 +186,13 @@ class Entity(Pose):
 
     def _detach(self, component: Component) -> None:
         if component._entity is self:
-            try:
-                component.detached()
-            finally:
-                self._forget(component)
+            with ExitStack() as last_first:
+                for event in [value for value in vars(component).values() if isinstance(value, Event)]:
+                    last_first.callback(event.abandon, component)
+                last_first.callback(self._forget, component)
+                last_first.callback(lambda: component._entity is self and component.detached())
+                if component._scope:
+                    last_first.callback(component._scope.close)
 
     def _leave_scene(self) -> None:
         self.scene.discard(self)
@@ -136,4 +201,6 @@ class Entity(Pose):
 
     def _forget(self, component: Component) -> None:
         self._components = [other for other in self._components if other is not component]
-        component._entity = None
+        scope, component._entity, component._scope = component._scope, None, None
+        if scope:
+            scope.close()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from engine.component import Component
@@ -31,6 +31,7 @@ class Scene:
         position: Numbers | None = None,
         rotation: Numbers | None = None,
         scale: float | Numbers | None = None,
+        tags: str | Iterable[str] | None = None,
     ) -> Entity:
         """Make an entity. Without a name, it is called after its first component."""
         self._spawned += 1
@@ -38,7 +39,7 @@ class Scene:
         entity = Entity(self, f"{kind} {self._spawned}" if name is None else name, self._spawned)
         self._entities[entity.slot] = entity
         try:
-            given = {"parent": parent, "position": position, "rotation": rotation, "scale": scale}
+            given = {"parent": parent, "position": position, "rotation": rotation, "scale": scale, "tags": tags}
             for attribute, value in given.items():
                 if value is not None:
                     setattr(entity, attribute, value)
@@ -54,6 +55,14 @@ class Scene:
 
     def __len__(self) -> int:
         return len(self._entities)
+
+    def find(self, name: str) -> Entity | None:
+        """The oldest entity of that name, if there is one."""
+        return next((entity for entity in self._entities.values() if entity.name == name and entity.alive), None)
+
+    def tagged(self, tag: str) -> list[Entity]:
+        """The entities that have that tag, oldest first."""
+        return [entity for entity in self._entities.values() if tag in entity.tags and entity.alive]
 
     def raycast(
         self, origin: Numbers, direction: Numbers, distance: float = 1000, ignore: Entity | None = None

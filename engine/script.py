@@ -1,20 +1,22 @@
-"""Behaviour that users write, and the errors that it raises."""
+"""Behaviour that users write."""
 
 from __future__ import annotations
 
-import sysconfig
-import traceback
-from pathlib import Path
+import inspect
+from collections.abc import Awaitable
 from typing import Any
 
+from engine.blame import ScriptError as ScriptError
 from engine.component import Component
+from engine.tasks import Task
 
 
 class Script(Component):
     """Subclass it and override any of the four methods. `self.entity` and `self.app` are at hand."""
 
-    def start(self) -> None:
-        """Once, before the first update."""
+    def start(self) -> Awaitable[None] | None:
+        """Once, before the first update. If it is `async`, it goes on as a task until the script is removed."""
+        return None
 
     def fixed_update(self, dt: float) -> None:
         """Before each physics step."""
@@ -32,27 +34,6 @@ class Script(Component):
         self.app.scripts.remove(self)
 
 
-class ScriptError(Exception):
-    """A script or handler raised. The message says where, and `__cause__` is the exception."""
-
-    @classmethod
-    def blame(cls, culprit: str, error: Exception) -> ScriptError:
-        if isinstance(error, ScriptError):
-            return error
-        frames = traceback.extract_tb(error.__traceback__)
-        outside_engine = [frame for frame in frames if not _is_under(frame, Path(__file__).parent)] or frames
-        libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")]
-        own = [frame for frame in outside_engine if not any(_is_under(frame, path) for path in libraries)]
-        frame = own[-1] if own else outside_engine[0]
-        blamed = cls(f"{culprit} failed at {frame.filename}, line {frame.lineno}: {error!r}")
-        blamed.__cause__ = error
-        return blamed
-
-
-def _is_under(frame: traceback.FrameSummary, folder: Path) -> bool:
-    return Path(frame.filename).is_relative_to(folder)
-
-
 class Scripts:
     """Runs the scripts of a scene. Each is visited only for the methods that it overrides."""
 
@@ -62,6 +43,11 @@ class Scripts:
         self._running: dict[str, dict[int, Script]] = {"fixed_update": {}, "update": {}, "stop": {}}
 
     def add(self, script: Script) -> None:
+        for method in self._running:
+            if inspect.iscoroutinefunction(getattr(script, method)):
+                raise TypeError(
+                    f"{type(script).__name__}.{method} cannot be async: of a Script's methods, only start can"
+                )
         self._new[id(script)] = script
 
     def remove(self, script: Script) -> None:
@@ -94,15 +80,18 @@ class Scripts:
             raise failures[0]
 
     def _start(self, script: Script) -> None:
-        self._call(script, "start")
+        scope = script.scope
+        name = f"{type(script).__name__}.start of {script.entity!r}"
+        if inspect.iscoroutine(outcome := self._call(script, "start")):
+            Task(outcome, [scope], name)
         for method, scripts in self._running.items():
             if script.is_attached and getattr(type(script), method) is not getattr(Script, method):
                 scripts[id(script)] = script
 
     @staticmethod
-    def _call(script: Script, method: str, *arguments: Any) -> None:
+    def _call(script: Script, method: str, *arguments: Any) -> object:
         entity = script._entity
         try:
-            getattr(script, method)(*arguments)
+            return getattr(script, method)(*arguments)
         except Exception as error:
             raise ScriptError.blame(f"{type(script).__name__}.{method} of {entity!r}", error)  # noqa: B904

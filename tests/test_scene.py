@@ -118,3 +118,16 @@ def test_a_failed_spawn_leaves_nothing_behind(app):
     with pytest.raises(OSError):
         app.scene.spawn(box, Refuses(), Camera(), position=(0, 0, -2))
     assert len(app.scene) == 1 and not box.is_attached and not app.capture().rgb.any()
+
+
+def test_entities_are_found_by_name_and_tag(app):
+    stray = app.scene.spawn(name="head", tags="round")
+    robot = app.scene.spawn(name="robot", tags=["enemy", "round"])
+    head = app.scene.spawn(name="head", parent=app.scene.spawn(parent=robot))
+    assert (app.scene.find("head"), robot.find("head"), robot.find("robot")) == (stray, head, None)
+    assert stray.tags == {"round"} and app.scene.tagged("round") == [stray, robot]
+    head.tags |= {"enemy"}
+    stray.destroy()
+    assert app.scene.find("head") is head and app.scene.tagged("enemy") == [robot, head]
+    with pytest.raises(TypeError, match="strings"):
+        app.scene.spawn(tags=[1])

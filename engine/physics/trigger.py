@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+from weakref import ref
 
 import numpy as np
 
 from engine.component import Component
 from engine.events import Event
-from engine.maths import Array, Numbers, per_axis, positive
+from engine.maths import Array, Numbers, Vector, per_axis, positive, vector
 from engine.physics.bullet import Bullet
 from engine.transforms import Transforms
 
@@ -27,11 +28,21 @@ class Trigger(Component):
         self._is_box = size is not None
         sides = per_axis(2 * (0.5 if radius is None else radius) if size is None else size, "size")
         self._size = np.array([positive(side, "a Trigger's radius or size") for side in sides])
-        self.entered, self.left = Event(), Event()
+        self.entered, self.left = Event(), Exits(self)
         self.inside: tuple[Entity, ...] = ()
 
+    @property
+    def radius(self) -> float | None:
+        """None for a box."""
+        return None if self._is_box else float(self._size[0] / 2)
+
+    @property
+    def size(self) -> Vector | None:
+        """None for a ball."""
+        return vector(self._size) if self._is_box else None
+
     def on_enter(self, which: Entity | Callable[..., object] | None = None) -> Any:
-        """Decorate a function to be given each entity that comes in, or only that one."""
+        """Decorate a function to be given each entity that comes in, or only that one. Or await that."""
         return self.entered.subscribe(which)
 
     def on_exit(self, which: Entity | Callable[..., object] | None = None) -> Any:
@@ -66,6 +77,21 @@ class Trigger(Component):
             for other in these:
                 if other not in not_those and self.is_attached and (other.alive or event is self.left):
                     event.emit(other, about=other, source=entity)
+        for other in before:
+            if not other.alive:
+                self.left.forget(other)
+
+
+class Exits(Event):
+    """An entity that is destroyed inside leaves in the next step, so its listeners are kept until then."""
+
+    def __init__(self, trigger: Trigger) -> None:
+        super().__init__()
+        self._trigger = ref(trigger)
+
+    def forget(self, gone: object) -> None:
+        if not ((trigger := self._trigger()) and gone in trigger.inside):
+            super().forget(gone)
 
 
 class Triggers:
