@@ -1,4 +1,6 @@
-"""Scripts that steer the camera from the keys and the mouse."""
+"""Scripts that steer the camera from the keys, the mouse and a gamepad."""
+
+from math import hypot
 
 import numpy as np
 
@@ -10,23 +12,33 @@ from engine.script import Script
 
 STEEPEST_LOOK = 89.5  # degrees
 SPRINT = 2.0
+WHEEL_RATE = 6  # clicks a second that a held zoom button counts as
 
 
-def turn(input: Input, yawing: Entity, pitching: Entity, gain: float = 1) -> None:
-    right, down = (pixels * input.sensitivity * gain for pixels in input.mouse_delta)
+def turn(input: Input, yawing: Entity, pitching: Entity, dt: float, mouse_gain: float) -> None:
+    right, down = (pixels * input.sensitivity * mouse_gain for pixels in input.mouse_delta)
+    aside, below = input.axis("look_left", "look_right"), input.axis("look_up", "look_down")
+    degrees = input.stick_speed * dt * hypot(aside, below)  # by the square of the travel, for fine aim
+    right, down = right + aside * degrees, down + below * degrees
     if right or down:
         yawing.yaw -= right
         pitching.pitch = min(max(pitching.pitch - down, -STEEPEST_LOOK), STEEPEST_LOOK)
 
 
-def paced(input: Input, direction: Array, speed: float) -> Array:
-    length = float(np.linalg.norm(direction))
-    return direction / (length or 1) * speed * (SPRINT if input.held("sprint") else 1)
-
-
-def walk_direction(input: Input, entity: Entity) -> Array:
+def wanted_velocity(input: Input, entity: Entity, speed: float, flying: bool) -> Array:
     ahead, aside = input.axis("move_back", "move_forward"), input.axis("move_left", "move_right")
-    return np.asarray(entity.forward * ahead + entity.right * aside) if ahead or aside else np.zeros(3)
+    rise = input.axis("move_down", "move_up") if flying else 0
+    if not (effort := min(1, hypot(ahead, aside, rise))):
+        return np.zeros(3)
+    direction = np.array(entity.forward * ahead + entity.right * aside)
+    direction[1] = direction[1] + rise if flying else 0
+    return (
+        direction / (float(np.linalg.norm(direction)) or 1) * effort * speed * (SPRINT if input.held("sprint") else 1)
+    )
+
+
+def _wheel(input: Input, dt: float) -> float:
+    return input.scroll + WHEEL_RATE * dt * input.axis("zoom_out", "zoom_in")
 
 
 class Fly(Script):
@@ -40,15 +52,14 @@ class Fly(Script):
 
     def update(self, dt: float) -> None:
         input = self.app.input
-        self.speed *= 1.2**input.scroll
-        if input.mouse_captured or input.held("mouse_left") or input.held("mouse_right"):
-            turn(input, self.entity, self.entity)
+        self.speed *= 1.2 ** _wheel(input, dt)
+        steers = input.mouse_captured or input.held("mouse_left") or input.held("mouse_right")
+        turn(input, self.entity, self.entity, dt, mouse_gain=steers)
         _fly(input, self.entity, self.speed, dt)
 
 
 def _fly(input: Input, entity: Entity, speed: float, dt: float) -> Array:
-    direction = walk_direction(input, entity) + np.array([0, input.axis("move_down", "move_up"), 0])
-    travelled = paced(input, direction, speed) * dt
+    travelled = wanted_velocity(input, entity, speed, flying=True) * dt
     if travelled.any():
         entity.world_position += travelled
     return travelled
@@ -71,13 +82,12 @@ class Orbit(Script):
 
     def update(self, dt: float) -> None:
         input, entity, lens = self.app.input, self.entity, self.entity[Camera]
-        zoom = 0.88**input.scroll
+        zoom = 0.88 ** _wheel(input, dt)
         self.distance = distance = (self.distance or 3) * zoom
         if lens.ortho_height:
             lens.ortho_height *= zoom
-        if input.held("mouse_left"):
-            turn(input, entity, entity, gain=2)
-        elif input.held("mouse_right") or input.held("mouse_middle"):
+        turn(input, entity, entity, dt, mouse_gain=2 * input.held("mouse_left"))
+        if not input.held("mouse_left") and (input.held("mouse_right") or input.held("mouse_middle")):
             metres_per_pixel = (1 if lens.ortho_height else distance) / lens.focal_length(self.app.display.size[1])
             right, down = input.mouse_delta
             self.target = self.target + (entity.up * down - entity.right * right) * metres_per_pixel

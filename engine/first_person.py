@@ -1,16 +1,15 @@
-"""The player: keys, mouse and camera on a `Character`."""
+"""The player: keys, mouse, gamepad and camera on a `Character`."""
 
 from math import exp
 
 import numpy as np
 
-from engine.controls import paced, turn, walk_direction
+from engine.controls import turn, wanted_velocity
 from engine.entity import Entity
 from engine.maths import Array, positive
 from engine.mesh import Box
 from engine.physics.body import Body
 from engine.physics.character import Character
-from engine.physics.footing import LEVEL
 from engine.physics.standing import find_standing_place
 from engine.script import Script
 
@@ -74,15 +73,14 @@ class FirstPerson(Script):
             self._stand(character)
         self._watch_for_falls(character)
         speed = self.speed * (CROUCHED_PACE if character.crouching else 1)
-        velocity = paced(input, walk_direction(input, self.entity) * LEVEL, speed)
+        velocity = wanted_velocity(input, self.entity, speed, flying=False)
         if velocity.any() or self._steering:  # with no key down, other scripts may move it
             character.move(velocity)
             self._steering = bool(velocity.any())
 
     def update(self, dt: float) -> None:
         input, character = self.app.input, self.entity[Character]
-        if input.mouse_captured:
-            turn(input, self.entity, self._eye)
+        turn(input, self.entity, self._eye, dt, mouse_gain=input.mouse_captured)
         if input.pressed("jump"):
             character.jump()
         if input.pressed("crouch") or input.released("crouch"):

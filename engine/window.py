@@ -5,10 +5,11 @@ from typing import Any
 
 import glfw
 
-from engine.input import KEYS, Input
+from engine.gamepads import Gamepads
+from engine.input import KEYBOARD, Input
 from engine.render.context import GlfwContext
 
-_NAMES = {getattr(glfw, f"KEY_{key.upper()}"): key for key in KEYS if not key.startswith("mouse_")}
+_NAMES = {getattr(glfw, f"KEY_{key.upper()}"): key for key in KEYBOARD}
 _BUTTONS = {getattr(glfw, f"MOUSE_BUTTON_{side.upper()}"): f"mouse_{side}" for side in ("left", "right", "middle")}
 
 
@@ -21,6 +22,7 @@ class Window(GlfwContext):
         self._captured = False
         self._click_captures = False
         self._pointer: tuple[float, float] | None = None
+        self._gamepads = Gamepads(input)
         glfw.set_key_callback(self.handle, self._on_key)
         glfw.set_mouse_button_callback(self.handle, self._on_button)
         glfw.set_cursor_pos_callback(self.handle, self._on_pointer)
@@ -55,6 +57,7 @@ class Window(GlfwContext):
             glfw.poll_events()
         else:
             glfw.wait_events_timeout(1 / 30)  # no vsync holds a minimised window back
+        self._gamepads.poll()
 
     def show(self, vsync: bool) -> None:
         if vsync != self._vsync:
@@ -86,7 +89,8 @@ class Window(GlfwContext):
         self._forward(_NAMES.get(key), action)
 
     def _on_button(self, _: Any, button: int, action: int, modifiers: int) -> None:
-        if action == glfw.PRESS and self._click_captures and not self._captured:
+        recaptures = action == glfw.PRESS and self._click_captures and not self._captured
+        if recaptures and not self._input.button_at(self._input.mouse_position):
             self._capture(True)
         else:
             self._forward(_BUTTONS.get(button), action)

@@ -142,7 +142,7 @@ def test_each_route_reaches_the_window_and_f3_adds_the_stats(display, tmp_path, 
             texts = []
             for _ in range(2):
                 app.tick(0)
-                texts.append(app.hud.panels()[0][0])
+                texts.append(app.hud.panels()[0])
                 app.input.press("f3")
             time.sleep(0.2)
             screen = ImageGrab.grab(xdisplay={display!r})

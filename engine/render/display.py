@@ -50,6 +50,7 @@ class Display:
         self._app, self._size, self._title = app, size, title
         self._window: Window | None = None
         self._behind = 0.0
+        app.hud.install(app)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -61,6 +62,11 @@ class Display:
         self._size = picture_size(size)
         if self._window:
             self._window.resize(self._size)
+
+    @property
+    def density(self) -> float:
+        """Pixels to a point of the HUD: more than one on a high-DPI screen."""
+        return self._window.density if self._window else 1
 
     @property
     def driver(self) -> str:
@@ -84,17 +90,22 @@ class Display:
                 return
             gl.screen.viewport = gl.screen.scissor = (0, 0, *size)  # moderngl does not follow a resize
             renderer.render(view, gl.screen)
-            if hud.visible:
-                hud.count_frame(self._app.plugins, self._measure)
-                self._overlay.draw(hud.panels(), size, window.density)
+            hud.count_frame(self._app.plugins, self._measure)
+            self._overlay.draw(hud.sprites(view, figures=True), gl.screen, self.density)
             window.show(self.vsync)
 
-    def preview(self) -> Array:
-        """The RGB pixels that the window would show now, without its HUD. Unlike a capture, it may not wait."""
+    def preview(self, hud: bool = False) -> Array:
+        """The RGB pixels that the window would show now. Unlike a capture, it may not wait.
+
+        With `hud`, that is in the picture, but for the figures, which are never the same twice.
+        """
         renderer, camera = self._renderer, self._app.camera
         with self._context:
             view = renderer.view(camera.slot, Lens.of(camera[Camera], self.size), live=True, behind=self._behind)
-            return renderer.render(view).read_rgb()
+            target = renderer.render(view)
+            if hud:
+                self._overlay.draw(self._app.hud.sprites(view, figures=False), target.picture, self.density)
+            return target.read_rgb()
 
     def capture(self, camera: Entity, lens: Lens, pose: Array | None, ids: bool) -> PendingFrame:
         if camera.scene is not self._app.scene:

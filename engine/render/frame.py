@@ -1,6 +1,7 @@
 """What `capture` gives."""
 
 from dataclasses import dataclass
+from io import BytesIO
 from os import PathLike
 
 from PIL import Image
@@ -22,4 +23,13 @@ class Frame:
     """If asked for: (height, width) int32, the `number` of the entity that gives most to each pixel, or 0."""
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write `rgb`, in the format that the name ends with."""
         Image.fromarray(self.rgb).save(path)
+
+    def __repr__(self) -> str:
+        return f"<Frame {self.rgb.shape[1]} x {self.rgb.shape[0]}>"
+
+    def _repr_png_(self) -> bytes:
+        """For Jupyter."""
+        Image.fromarray(self.rgb).save(png := BytesIO(), "PNG")
+        return png.getvalue()

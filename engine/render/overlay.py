@@ -1,13 +1,13 @@
-"""Draws the HUD's text over the window."""
+"""Draws the HUD over the picture."""
 
 import moderngl
-import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from engine.render.gpu import Gpu
 from engine.render.shader import SHADERS
+from engine.widgets import Sprite
 
-FONT_POINTS = 14
+CORNER_RADIUS = 5  # points
 
 
 class Overlay:
@@ -15,24 +15,26 @@ class Overlay:
         self._gpu = gpu
         self._shader = gpu.shader(SHADERS / "panel.frag", SHADERS / "panel.vert")
         self._quad = gpu.gl.vertex_array(self._shader.program, [])
-        self._panels: dict[tuple[str, int], moderngl.Texture] = {}
+        # By id, as an image cannot be hashed. Holding the image keeps its id from another.
+        self._textures: dict[int, tuple[Image.Image, moderngl.Texture]] = {}
 
-    def draw(self, panels: list[tuple[str, tuple[float, float]]], size: tuple[int, int], density: float) -> None:
-        """Into the framebuffer that is bound. Text is set only when it changes."""
-        em = round(FONT_POINTS * density)
-        keys = [(text, em) for text, _ in panels]
-        self._panels = {key: self._panels.get(key) or self._typeset(*key) for key in keys}
+    def draw(self, sprites: list[Sprite], framebuffer: moderngl.Framebuffer, density: float) -> None:
+        """Only an image that was not in the last frame is uploaded."""
+        known = self._textures
+        self._textures = {id(image): known.get(id(image)) or (image, self._upload(image)) for image, *_ in sprites}
+        framebuffer.use()
         self._gpu.gl.enable_only(moderngl.BLEND)
         self._gpu.gl.blend_func = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
-        for text, place in panels:
-            panel = self._panels[text, em]
-            corner = np.floor(em // 2 + (np.subtract(size, panel.size) - em) * place)
-            self._shader.set(letters=panel, corner=corner / size, extent=np.divide(panel.size, size))
+        self._shader.set(window=framebuffer.viewport[2:], radius=CORNER_RADIUS * density)
+        for image, corner, color, backing in sprites:
+            outline = max(1, round(density)) if backing is None and image.mode == "L" else 0
+            self._shader.set(picture=self._textures[id(image)][1], corner=corner, extent=image.size)
+            self._shader.set(tint=color, backing=backing or (0, 0, 0, 0), outline=outline)
             self._quad.render(moderngl.TRIANGLE_STRIP, vertices=4)
 
-    def _typeset(self, text: str, em: int) -> moderngl.Texture:
-        font = ImageFont.load_default(em)
-        _, _, width, height = ImageDraw.Draw(Image.new("L", (1, 1))).multiline_textbbox((0, 0), text, font)
-        image = Image.new("L", (min(int(width) + em, 4096), min(int(height) + em, 4096)))
-        ImageDraw.Draw(image).multiline_text((em // 2, em // 3), text, 255, font)
-        return self._gpu.texture("pictures", image.size, 1, "f1", image.tobytes())
+    def _upload(self, image: Image.Image) -> moderngl.Texture:
+        texture = self._gpu.texture("the HUD", image.size, len(image.getbands()), "f1", image.tobytes())
+        texture.repeat_x = texture.repeat_y = False
+        if image.mode == "L":
+            texture.swizzle = "RRRR"
+        return texture
