@@ -125,6 +125,7 @@ class FirstPerson(Script):
         slab = Box((GROUND_SIZE + size, 1, GROUND_SIZE + size), "#55585c")
         slab.visible = bool(len(corners))
         self._ground = self.app.scene.spawn(slab, Body(mass=0), name="ground", position=under - (0, 0.5, 0))
+        self._ground.saved = False
         if not len(corners):
             return under, 0
         feet = under + np.array([0, 0, (high[2] - low[2]) / 2 + max(size, 1.2)])

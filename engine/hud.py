@@ -77,11 +77,13 @@ class Hud:
         if isinstance(widget, Label) and not widget.is_attached:
             raise TypeError("a Label goes on an entity: scene.spawn(Label(...), position=...)")
         self._widgets[id(widget)] = widget
+        widget.join(self._app)
         return widget
 
     def remove(self, widget: Widget) -> None:
         """Take a widget away, if it is there."""
-        self._widgets.pop(id(widget), None)
+        if self._widgets.pop(id(widget), None):
+            widget.leave()
 
     def middle_of(self, widget: Widget) -> Pair:
         """The pixel to put `input.mouse_position` on, to click a button without a window."""

@@ -1,10 +1,12 @@
 """What a game shows over its picture. Sizes are in points, which on a high-DPI screen are more than a pixel."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable
 from math import isfinite
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from PIL import Image, ImageDraw
 
@@ -14,6 +16,10 @@ from engine.events import Event
 from engine.lettering import ALIGNMENTS, LONGEST_TEXT, Align, font_file, typeset
 from engine.material import Picture, open_picture
 from engine.maths import Numbers, flag, optional, positive
+from engine.waits import Scope
+
+if TYPE_CHECKING:
+    from engine.app import App
 
 Pair: TypeAlias = tuple[float, float]
 Anchor: TypeAlias = str | Numbers
@@ -119,9 +125,27 @@ class Widget(Component):
     def __init__(self, anchor: Anchor, offset: Numbers, color: Color, backing: Color | None, visible: bool) -> None:
         self.anchor, self.offset, self.color, self.backing, self.visible = anchor, offset, color, backing, visible
         self._painted: tuple[Hashable, Image.Image] | None = None
+        self._app: App | None = None
+
+    @property
+    def app(self) -> App:
+        if self._app is None:
+            raise RuntimeError(f"this {type(self).__name__} is in no HUD: give it to app.hud.add first")
+        return self._app
+
+    @property
+    def scope(self) -> Scope:
+        return super().scope if self.is_attached else self.app.scope
+
+    def join(self, app: App) -> None:
+        """It has been added to that app's HUD."""
+        self._app = app
+
+    def leave(self) -> None:
+        """It has been removed from the HUD."""
 
     def attached(self) -> None:
-        self.app.hud.add(self)
+        self.entity.scene.app.hud.add(self)
 
     def detached(self) -> None:
         self.app.hud.remove(self)
@@ -198,13 +222,23 @@ class Button(Text):
         super().__init__(text, anchor, offset, align="center", visible=visible, **look)
         self.clicked = Event()
 
+    def __repr__(self) -> str:
+        return f"<Button {self.text!r}>"
+
+    def join(self, app: App) -> None:
+        super().join(app)
+        self.clicked.scope = app.scope  # so a handler can remove its button, and go on
+
+    def leave(self) -> None:
+        self.clicked.abandon()
+
     def on_click(self, handler: Callable[..., object] | None = None) -> Any:
-        """Decorate a function to be called at each click, with the button if it takes an argument."""
+        """Decorate a function to be called at each click, with the button if it takes an argument. Or await that."""
         return self.clicked.subscribe(handler)
 
     def click(self) -> None:
         """Call its handlers, as for a key or a gamepad."""
-        self.clicked.emit(self, about=self, source=f"a click on {self.text}")
+        self.clicked.emit(self, about=self, source=self)
 
 
 class Label(Text):

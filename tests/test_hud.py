@@ -163,6 +163,28 @@ def test_a_button_lights_up_and_keeps_its_click_from_the_game(app):
     assert heard == ["Play", "throw", "up", "under", "throw", "up"]
 
 
+def test_a_click_is_awaited_and_its_handler_outlives_the_button(app):
+    button, never, title = app.hud.add(Button("Go")), app.hud.add(Button("No", "left")), app.hud.add(Text("Hello"))
+
+    async def wait_for(which):
+        return await which.on_click()
+
+    @button.on_click
+    async def fade():
+        app.hud.remove(button)
+        app.hud.remove(never)
+        await title.animate(color=(1, 1, 1, 0), seconds=0.1)
+
+    other = app.hud.add(Button("Other", "bottom"))
+    answered, abandoned = app.start(wait_for(other)), app.start(wait_for(never))
+    other.click()
+    app.hud.remove(other)
+    click(app, app.hud.middle_of(button))
+    assert answered.result is other and abandoned.cancelled and picture(app).any()
+    app.step(0.2)
+    assert not picture(app).any()
+
+
 def test_hiding_the_help_spares_the_games_own(app):
     app.hud.add(Icon(RED))
     app.hud.center = "+"

@@ -15,7 +15,7 @@ from pytest import approx
 
 GAME = """
     import json
-    from engine import *
+    from engine import App, Body, Box, FirstPerson, Script, Sphere
     from splat_plugin import *
 
     app = App([SplatPlugin()], size=(200, 150), title="game")
@@ -106,6 +106,35 @@ def test_a_game_is_played_with_keys_and_mouse(display, tmp_path):
         expect(lambda state: state["size"] == [800, 600])
         desk.do("key", "ctrl+q")
         assert game.wait(60) == 0
+
+
+def test_a_button_takes_its_click_and_f1_leaves_it(display, tmp_path):
+    game = """
+        from engine import App, Button, FirstPerson
+
+        app = App(size=(400, 300), title="game")
+        app.scene.spawn(FirstPerson())
+        button = app.hud.add(Button("Play", backing="red"))
+        for key in "mouse_left", "escape", "f1":
+            app.on_press(key)(lambda key: print(key, app.input.mouse_captured))
+        button.on_click(lambda: print("button", app.input.mouse_captured))
+        app.run()
+    """
+    desk = Desk(display)
+    with ending(start_script(tmp_path, game, env=desk.environment)) as game:
+
+        def answer(*words):
+            desk.do(*words)
+            return game.stdout.readline().strip()
+
+        desk.enter("game")
+        wait_until(lambda: list(desk.screen()[135, 200]) == [255, 0, 0] and desk.screen()[:30, :100].any())
+        assert answer("click", 1) == "mouse_left True"
+        assert answer("key", "Escape") == "escape False"
+        assert answer("mousemove", 201, 151, "click", 1) == "button False"
+        assert answer("key", "F1") == "f1 False"
+        wait_until(lambda: not desk.screen()[:30, :100].any())
+        assert list(desk.screen()[135, 200]) == [255, 64, 64]
 
 
 @pytest.mark.parametrize(
