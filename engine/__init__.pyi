@@ -1,15 +1,16 @@
 from .app import App
+from .atmosphere import Ambient, Fog, Sky
 from .audio import Sound
 from .camera import Camera
 from .carry import Carry
 from .component import Component, Setting
 from .controls import Fly, Orbit
 from .entity import Entity
-from .feeds import Feed, Mirror
+from .feeds import Feed
 from .first_person import FirstPerson
 from .geometry import Geometry
 from .gltf import Gltf
-from .lights import Ambient, Fog, PointLight, Sky, SpotLight, Sun
+from .lights import PointLight, SpotLight, Sun
 from .material import Material, Texture
 from .maths import (
     Array,
@@ -20,8 +21,10 @@ from .maths import (
     rotation_quaternions,
     transform_points,
     triple,
+    vector,
 )
 from .mesh import Box, Cylinder, Mesh, Sphere
+from .mirror import Mirror
 from .model.component import Model
 from .physics.body import Body, Contact
 from .physics.bullet import PhysicsError
@@ -40,7 +43,7 @@ from .render.gpu import Gpu
 from .render.shader import Kernel, Shader
 from .render.stats import Stats
 from .render.target import Span, Target
-from .render.view import Lens, View
+from .render.view import Lens, Light, View
 from .saving import SceneError, saveable
 from .scene import Scene
 from .script import Script, ScriptError
@@ -81,6 +84,7 @@ __all__ = [
     "Kernel",
     "Label",
     "Lens",
+    "Light",
     "Material",
     "Mesh",
     "Mirror",
@@ -118,4 +122,5 @@ __all__ = [
     "saveable",
     "transform_points",
     "triple",
+    "vector",
 ]

@@ -1,6 +1,6 @@
 """Triangles as arrays, and the unit shapes that the primitive meshes share."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,14 +41,16 @@ class Geometry:
         self.joints = None if joints is None else _rows(joints, "joints", 4, count)
         self.weights = None if weights is None else _rows(weights, "weights", 4, count)
 
-    def interleaved(self) -> Array:
-        """Position, normal and texture coordinate of each vertex, as the GPU takes them."""
-        normals = self.normals
-        if normals is None:
-            normals = np.zeros_like(self.vertices)
-            np.add.at(normals, self.triangles, area_vectors(self.vertices[self.triangles])[:, None])
-        uvs = np.zeros_like(normals[:, :2]) if self.uvs is None else self.uvs
-        return np.hstack([self.vertices, normals, uvs])
+    @cached_property
+    def box(self) -> tuple[Array, Array]:
+        """The middle of the vertices' box, and half its size."""
+        low, high = self.vertices.min(axis=0), self.vertices.max(axis=0)
+        return (high + low) / 2, (high - low) / 2
+
+    def smooth_normals(self) -> Array:
+        normals = np.zeros_like(self.vertices)
+        np.add.at(normals, self.triangles, area_vectors(self.vertices[self.triangles])[:, None])
+        return np.asarray(normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30))
 
 
 def area_vectors(corners: Array) -> Array:

@@ -10,6 +10,7 @@ from PIL import Image
 
 from engine.color import Color, rgba
 from engine.component import Component, Setting
+from engine.feeds import Feed
 from engine.geometry import Geometry, unit_box, unit_cylinder, unit_sphere
 from engine.material import Material, Picture, Texture, open_picture
 from engine.maths import Array, Numbers, Triple, flag, per_axis, positive, share
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 BALL_ROUGHNESS = 0.35
 
 
-def _texture(picture: Picture | Texture | None, name: str) -> Image.Image | Texture | None:
-    return picture if picture is None or isinstance(picture, Texture) else open_picture(picture, name)
+def _texture(picture: Picture | Texture | Feed | None, name: str) -> Image.Image | Texture | Feed | None:
+    return picture if isinstance(picture, Texture | Feed | None) else open_picture(picture, name)
 
 
 def _material(material: Material | None, name: str) -> Material | None:
@@ -39,7 +40,7 @@ def _extent(size: float | Numbers, name: str) -> Triple:
 class Look(TypedDict, total=False):
     """The keywords that every mesh takes."""
 
-    texture: Picture | Texture | None
+    texture: Picture | Texture | Feed | None
     metallic: float
     roughness: float
     emissive: Color
@@ -76,7 +77,7 @@ class Drawable(Component):
         geometry: Geometry,
         color: Color,
         *,
-        texture: Picture | Texture | None = None,
+        texture: Picture | Texture | Feed | None = None,
         metallic: float = 0,
         roughness: float = 1,
         emissive: Color = (0, 0, 0),
@@ -97,6 +98,11 @@ class Drawable(Component):
     def extent(self) -> Triple:
         """What the geometry is multiplied by along each axis."""
         return 1, 1, 1
+
+    @property
+    def picture(self) -> object:
+        """What the renderer lays on it."""
+        return self.texture
 
     @property
     def owner(self) -> Entity:

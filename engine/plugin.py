@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping, Set
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from engine.app import App
     from engine.entity import Entity
+    from engine.physics.world import Hit
     from engine.render.target import Span
     from engine.render.view import View
 
@@ -29,6 +31,17 @@ class Plugin:
 
     def draw(self, view: View, span: Span) -> None:
         """Blend what lies within `span`, front to back. Glass splits a view into several spans."""
+
+    def scenery(self, view: View) -> Mapping[Hashable, float]:
+        """The things it draws that light and shadow meshes, and take their shade, each with its size in metres.
+
+        A thing's key must change when it moves or looks different. With any, it also draws into probes and shadow maps.
+        """
+        return {}
+
+    def raycast(self, ray: View, ignored: Set[Entity]) -> Hit | None:
+        """The first thing that it draws along a view's -z, up to its lens's `far`."""
+        return None
 
     def entities(self) -> list[Entity]:
         """Those that it draws, and will colour as `view.singled_out` says, so that captures can tell their pixels."""

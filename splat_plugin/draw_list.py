@@ -4,6 +4,7 @@ A list never changes; the next version is a new one. A splat's id is its chunk's
 CHUNK, plus its place in the chunk, so an order means something only beside the list that it was made for.
 """
 
+from collections.abc import Hashable
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -54,6 +55,7 @@ class DrawList:
         self._placed = np.tile(np.eye(4), (len(entries), 2, 1, 1))
         """From the store to the world, and the turn alone."""
         self._placed_by = b""
+        self._scenery: dict[Hashable, float] | None = None
 
     @cached_property
     def bounds_table(self) -> moderngl.Texture:
@@ -72,6 +74,14 @@ class DrawList:
                 texels[:, 7, channel] = self._slots == entity.slot
         return texels
 
+    def scenery(self, view: View) -> dict[Hashable, float]:
+        placed = self._place(view)[:, 0]
+        if self._scenery is None:
+            stretches = np.linalg.norm(placed[:, :3, :3], axis=1).max(axis=1)
+            things = zip(self.entries, placed, stretches.tolist(), strict=True)
+            self._scenery = {(e.stored.number, at.tobytes()): e.stored.size * stretch for e, at, stretch in things}
+        return self._scenery
+
     def upload(self, view: View) -> moderngl.Texture:
         """`entries_for`, where there are no storage buffers."""
         self._entry_table.write(_padded(self.entries_for(view).reshape(-1, 4)))
@@ -89,7 +99,7 @@ class DrawList:
             self._placed[alive, 0] = transforms[alive] @ self._to_entity[alive]
             if self.sh_degree:
                 self._placed[:, 1, :3, :3] = polar_factor(self._placed[:, 0, :3, :3])
-            self._placed_by = placed_by
+            self._placed_by, self._scenery = placed_by, None
         return self._placed
 
 

@@ -1,14 +1,15 @@
 """Joins splats to the engine's frame: it keeps the draw list, and hands it to a route."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Set
 from time import perf_counter, sleep
 
-from engine import App, Array, Entity, Gpu, Plugin, Span, View
+from engine import App, Array, Entity, Gpu, Hit, Plugin, Span, View
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.draw_list import DrawList, Entry
 from splat_plugin.loading import Loading
 from splat_plugin.packing import Precision
-from splat_plugin.quality import EXACT, FAST, QUALITIES, Quality
+from splat_plugin.quality import EXACT, FAST, QUALITIES, ROUGH, Quality
+from splat_plugin.rays import RayCaster
 from splat_plugin.routes.route import Route
 from splat_plugin.routes.table import ROUTES
 from splat_plugin.routes.trial import fastest_route
@@ -34,6 +35,7 @@ class SplatPlugin(Plugin):
         self._arriving: dict[Entity, Iterator[None] | None] = {}
         """Those shown that a window does without until they are uploaded."""
         self._list: DrawList | None = None
+        self._rays: RayCaster | None = None
 
     @property
     def quality(self) -> str | None:
@@ -86,21 +88,26 @@ class SplatPlugin(Plugin):
             self._receive(entity)
 
     def prepare(self, view: View) -> bool:
-        if self._arriving:
+        if self._arriving and not view.is_rough:
             self._upload_some(view)
-        if len(self._shown) == len(self._arriving):
-            if self._route:
-                self._route.rest()
-            return False
-        if self._list is None:
-            store = self._store(view.gpu)
-            entities = sorted(self._shown.keys() - self._arriving.keys(), key=lambda entity: entity.number)
-            entries = [Entry(entity, store.hold(self._shown[entity][0]), self._shown[entity][1]) for entity in entities]
-            self._list = DrawList(view.gpu, entries)
-        return self.route.prepare(view, self._list, self._quality_of(view))
+        if draw_list := self._current_list(view.gpu):
+            return self.route.prepare(view, draw_list, self._quality_of(view))
+        if self._route:
+            self._route.rest()
+        return False
 
     def draw(self, view: View, span: Span) -> None:
         self.route.draw(view, span, self._quality_of(view))
+
+    def scenery(self, view: View) -> Mapping[Hashable, float]:
+        draw_list = self._settled_list(view)
+        return draw_list.scenery(view) if draw_list else {}
+
+    def raycast(self, ray: View, ignored: Set[Entity]) -> Hit | None:
+        if (draw_list := self._settled_list(ray)) is None:
+            return None
+        self._rays = self._rays or RayCaster(ray.gpu, self.route.store)
+        return self._rays.cast(ray, draw_list, ignored)
 
     def entities(self) -> list[Entity]:
         return [entry.entity for entry in self._list.entries] if self._list else []
@@ -120,9 +127,23 @@ class SplatPlugin(Plugin):
         for loading, _ in self._expected.values():
             loading.cancel()
         self._shown, self._expected, self._arriving, self._list = {}, {}, {}, None
-        route, self._route, self._is_attached = self._route, None, False
+        route, self._route, self._rays, self._is_attached = self._route, None, None, False
         if route:
             route.close()
+
+    def _current_list(self, gpu: Gpu) -> DrawList | None:
+        if self._list is None and len(self._shown) > len(self._arriving):
+            store = self._store(gpu)
+            entities = sorted(self._shown.keys() - self._arriving.keys(), key=lambda entity: entity.number)
+            entries = [Entry(entity, store.hold(self._shown[entity][0]), self._shown[entity][1]) for entity in entities]
+            self._list = DrawList(gpu, entries)
+        return self._list
+
+    def _settled_list(self, view: View) -> DrawList | None:
+        """A window leaves its uploads to `prepare`."""
+        if self._arriving and not view.live:
+            self._upload_some(view)
+        return self._current_list(view.gpu)
 
     def _store(self, gpu: Gpu) -> Store:
         if not self._is_attached:
@@ -161,6 +182,8 @@ class SplatPlugin(Plugin):
                 return
 
     def _quality_of(self, view: View) -> Quality:
+        if view.is_rough:
+            return ROUGH
         return QUALITIES[self._quality] if self._quality else FAST if view.live else EXACT
 
 

@@ -1,6 +1,6 @@
 """What each quality may leave out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -17,4 +17,5 @@ class Quality:
 
 EXACT = Quality(may_lag=False, faint=0, saturated=1 / 256, saturated_with_depth=1 / 1024)
 FAST = Quality(may_lag=True, faint=4 / 255, saturated=1 / 32, saturated_with_depth=1 / 256)
+ROUGH = replace(FAST, may_lag=False)
 QUALITIES = {"exact": EXACT, "fast": FAST}

@@ -6,6 +6,8 @@ A chunk takes one row for each texel of its splats, so that neighbouring threads
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import count
 
 import moderngl
 import numpy as np
@@ -23,6 +25,7 @@ CHUNKS_PER_PAGE = PAGE_ROWS // texels_per_splat(0, Precision.half)
 """At most. A chunk's id is its page times this, plus its place there."""
 PAGES_AT_A_TIME = 8  # small enough to be packed within the processor's cache
 
+_numbers = count()
 _layouts: weakref.WeakKeyDictionary[SplatCloud, tuple[Array, Array]] = weakref.WeakKeyDictionary()
 
 
@@ -39,6 +42,7 @@ class Stored:
 
     def __init__(self, cloud: SplatCloud, pages: list[int], texels: int) -> None:
         self.count, self.sh_degree, self.texels_per_splat = len(cloud), cloud.sh_degree, texels
+        self.number = next(_numbers)
         self.is_antialiased = cloud.training == "antialiased"
         self.is_over_opaque = bool(cloud.opacities.max() > 1)
         self.anchor, self.rows = layout_of(cloud)
@@ -47,6 +51,12 @@ class Stored:
         chunks = np.add.outer(np.multiply(pages, CHUNKS_PER_PAGE), np.arange(PAGE_ROWS // texels))
         self.chunks = chunks.ravel()[: -(-len(cloud) // CHUNK)]
         self.bounds = np.empty((8, len(self.chunks)), np.float32)
+
+    @cached_property
+    def size(self) -> float:
+        """Roughly how far across its bulk is."""
+        reaches = np.linalg.norm(np.abs(self.bounds[:3]) + self.bounds[3:6], axis=0) + self.bounds[6]
+        return 2 * float(np.median(reaches))
 
 
 class Store:

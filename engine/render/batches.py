@@ -9,26 +9,53 @@ import numpy as np
 from engine.maths import Array
 
 if TYPE_CHECKING:
+    from engine.entity import Entity
     from engine.mesh import Drawable
 
-INSTANCE = np.dtype([("slot", "i4"), ("number", "i4"), ("extent", "f4", 3), ("color", "f4", 4), ("unlit", "f4")])
+# As mesh.vert takes them. `finish` is metallic, roughness, whether it is lit, and whether it casts shadows.
+INSTANCE = np.dtype(
+    [("slot", "i4"), ("number", "i4"), ("extent", "3f4"), ("color", "4f4"), ("finish", "4f4"), ("emissive", "3f4")]
+)
+
+
+def _is_glass(mesh: Drawable) -> bool:
+    alpha = mesh.material.alpha if mesh.material else "opaque"
+    return alpha == "blend" or (alpha == "opaque" and mesh.color[3] < 1)
+
+
+def _is_matte(mesh: Drawable) -> bool:
+    return mesh.unlit or (mesh.roughness == 1 and mesh.metallic == 0)
 
 
 class Batch:
-    """The meshes with one geometry and one texture, all opaque or all glass."""
+    """The meshes with one geometry, picture and material, all opaque or all glass."""
 
     def __init__(self, first: Drawable) -> None:
-        self.geometry, self.texture, self.is_glass = first.geometry, first.texture, first.color[3] < 1
-        self.wireframe = first.wireframe
+        self.geometry, self.picture, self.material = first.geometry, first.picture, first.material
+        self.is_glass, self.is_matte, self.wireframe = _is_glass(first), _is_matte(first), first.wireframe
+        self.inverse_binds = first.skin.inverse_binds if first.skin else None
         self.stale = True
         """Whether `instances` has changed since the GPU was given it."""
         self._instances = np.zeros(1, INSTANCE)
         self._meshes: list[Drawable] = []
         self._rows: dict[Drawable, int] = {}
 
+    @staticmethod
+    def key_of(mesh: Drawable) -> tuple[object, ...]:
+        shared = mesh.geometry, mesh.picture, mesh.material, mesh.skin and mesh.skin.inverse_binds
+        return *map(id, shared), _is_glass(mesh), _is_matte(mesh), mesh.wireframe
+
     @property
     def instances(self) -> Array:
         return self._instances[: len(self._meshes)]
+
+    def owner(self, number: int) -> Entity | None:
+        rows = np.flatnonzero(self.instances["number"] == number)
+        return self._meshes[rows[0]].owner if len(rows) else None
+
+    def joint_slots(self) -> Array:
+        """(instances, joints), where they have a skin."""
+        return np.array([[joint.slot for joint in mesh.skin.joints] for mesh in self._meshes if mesh.skin], np.int32)
 
     def put(self, mesh: Drawable) -> None:
         if mesh not in self._rows:
@@ -36,7 +63,9 @@ class Batch:
                 self._instances = np.tile(self._instances, 2)
             self._rows[mesh] = len(self._meshes)
             self._meshes.append(mesh)
-        self._instances[self._rows[mesh]] = mesh.entity.slot, mesh.entity.number, mesh.extent, mesh.color, mesh.unlit
+        finish = mesh.metallic, mesh.roughness, not mesh.unlit, mesh.shadows and not (mesh.unlit or mesh.wireframe)
+        look = mesh.color, finish, mesh.emissive[:3]
+        self._instances[self._rows[mesh]] = mesh.entity.slot, mesh.owner.number, mesh.extent, *look
         self.stale = True
 
     def drop(self, mesh: Drawable) -> None:
@@ -49,24 +78,31 @@ class Batch:
 
 class MeshBatches:
     def __init__(self) -> None:
+        self.all: list[Batch] = []
+        self.revision = 0
+        """Counts every change but movement."""
         self._batches: dict[tuple[object, ...], Batch] = {}
         self._keys: dict[Drawable, tuple[object, ...]] = {}
 
-    def select(self, glass: bool) -> list[Batch]:
-        return [batch for batch in self._batches.values() if batch.is_glass == glass]
+    def owner(self, number: int) -> Entity:
+        """The entity of that number, which must own a mesh."""
+        return next(owner for batch in self.all if (owner := batch.owner(number)))
 
     def put(self, mesh: Drawable) -> None:
-        key = id(mesh.geometry), id(mesh.texture), mesh.color[3] < 1, mesh.wireframe
+        key = Batch.key_of(mesh)
         if self._keys.get(mesh) != key or not mesh.visible:
             self.drop(mesh)
         if mesh.visible:
             if key not in self._batches:
                 self._batches[key] = Batch(mesh)
+                self.all.append(self._batches[key])
             self._batches[key].put(mesh)
             self._keys[mesh] = key
+            self.revision += 1
 
     def drop(self, mesh: Drawable) -> None:
         if key := self._keys.pop(mesh, None):
             self._batches[key].drop(mesh)
+            self.revision += 1
             if not len(self._batches[key].instances):
-                del self._batches[key]
+                self.all.remove(self._batches.pop(key))

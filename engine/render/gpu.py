@@ -50,13 +50,24 @@ class Gpu:
         return self._kernels[key]
 
     def texture(
-        self, purpose: str, size: tuple[int, int], components: int, dtype: str, data: Any = None
+        self,
+        purpose: str,
+        size: tuple[int, int],
+        components: int,
+        dtype: str,
+        data: Any = None,
+        is_filtered: bool = False,
     ) -> moderngl.Texture:
-        """A texture of data, which is never filtered."""
+        """A texture of data."""
         self.check_size(size)
         texture = self.gl.texture(size, components, data, dtype=dtype)
-        texture.filter = moderngl.NEAREST, moderngl.NEAREST
+        texture.filter = (moderngl.LINEAR if is_filtered else moderngl.NEAREST,) * 2
+        texture.repeat_y = False
         return self.account(texture, purpose, prod(size) * components * int(dtype[-1]))
+
+    def set_parameter(self, texture: moderngl.Texture, name: int, value: int) -> None:
+        texture.use(self.gl.default_texture_unit)
+        self._calls.texture_parameter(calls.TEXTURE_2D, name, value)
 
     def check_size(self, size: tuple[int, int]) -> None:
         if max(size) > (largest := self.gl.info["GL_MAX_TEXTURE_SIZE"]):

@@ -1,102 +1,143 @@
 """Draws batches of meshes."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import moderngl
 import numpy as np
 from PIL import Image
 
-from engine.render.batches import Batch
+from engine.geometry import Geometry
+from engine.material import Material, Texture
+from engine.maths import Array
+from engine.render.batches import INSTANCE, Batch
 from engine.render.gpu import Gpu
 from engine.render.shader import SHADERS, Shader
+from engine.render.textures import Textures
+from engine.render.transform_table import TransformTable
 from engine.render.view import View
 
-SLOTS_PER_ROW = 256  # as in mesh.vert
-REBASE_METRES = 64  # within this of the origin, float32 is good to 0.01 mm
 WIRE_PULL = 0.035  # lines show over the surface that they lie on; much more, and so do those behind it
-GL_SRGB8 = 0x8C41
+BOTTOM_ROW_FIRST = np.array([[1, 0, 0], [0, -1, 1], [0, 0, 0]])
+VERTEX_SHADER = SHADERS / "mesh.vert"
 
 
-class TransformTable:
-    """World matrices on the GPU, relative to an origin that stays near the camera."""
+class _Draw:
+    """A batch on the GPU, with the defines and uniforms that are its own."""
 
-    def __init__(self, gpu: Gpu) -> None:
-        self._gpu = gpu
-        self.texture = gpu.texture("meshes", (3 * SLOTS_PER_ROW, 1), 4, "f4")
-        self.origin = np.full(3, np.inf)
-        self._stale_rows: set[int] = set()
-
-    def note(self, changed: set[int]) -> None:
-        self._stale_rows.update([slot // SLOTS_PER_ROW for slot in changed])
-
-    def update(self, view: View) -> None:
-        rows = view.transforms.reshape(-1, SLOTS_PER_ROW, 4, 4)
-        if len(rows) != self.texture.height or np.abs(view.eye - self.origin).max() > REBASE_METRES:
-            self.texture = self._gpu.texture("meshes", (3 * SLOTS_PER_ROW, len(rows)), 4, "f4")
-            self.origin = view.eye.round()
-            self._stale_rows = set(range(len(rows)))
-        for row in self._stale_rows:
-            matrices = rows[row, :, :3].copy()
-            matrices[:, :, 3] -= self.origin
-            self.texture.write(matrices.astype(np.float32), (0, row, self.texture.width, 1))
-        self._stale_rows = set()
-
-
-class _Buffers:
-    def __init__(self, gpu: Gpu, batch: Batch) -> None:
-        self._vertices = gpu.buffer("meshes", batch.geometry.interleaved())
-        self._indices = gpu.buffer("meshes", batch.geometry.triangles)
-        self.instances = gpu.gl.buffer(reserve=4, dynamic=True)
+    def __init__(self, gpu: Gpu, batch: Batch, vertices: dict[str, moderngl.Buffer], textures: Textures) -> None:
+        self._gpu, self._vertices, self._count = gpu, vertices, len(batch.geometry.vertices)
+        self._instances = gpu.gl.buffer(reserve=4, dynamic=True)
         self._arrays: dict[Shader, moderngl.VertexArray] = {}
-        image = (getattr(batch.texture, "image", batch.texture) or Image.new("RGB", (1, 1), "white")).convert("RGB")
-        texture = gpu.gl.texture(image.size, 3, image.tobytes(), internal_format=GL_SRGB8)
-        self.texture = gpu.account(texture, "meshes", image.width * image.height * 16 // 3)  # with its mipmaps
-        if batch.texture:
-            self.texture.build_mipmaps()
-            self.texture.anisotropy = 8
+        self.shaders: dict[object, Shader] = {}
+        material, picture = batch.material or Material(), batch.picture
+        self.is_fed = not isinstance(picture, Image.Image | Texture | None)
+        self.defines = {
+            "SKINNED": batch.inverse_binds is not None,
+            "TANGENTS": "tangent" in vertices and material.normal is not None,
+            "VERTEX_COLORS": "vertex_color" in vertices,
+            "GLOSSY": not batch.is_matte,
+            "FED": self.is_fed,
+            "COLOR_MAP": picture is not None,
+            "MASK": material.alpha == "mask",
+            "BLEND": material.alpha == "blend",
+            "ONE_SIDED": not material.two_sided,
+        }
+        self.uniforms: dict[str, Any] = {
+            "middle": tuple(batch.geometry.box[0]),
+            "strengths": (material.emissive_strength, material.normal_scale, material.occlusion_strength),
+            "cutoff": material.cutoff,
+            "color_place": BOTTOM_ROW_FIRST,
+        }
+        color = Texture(picture) if isinstance(picture, Image.Image) else picture
+        maps = {"color": color, "finish": material.metallic_roughness, "emissive": material.emissive}
+        for name, texture in (maps | {"normal": material.normal, "occlusion": material.occlusion}).items():
+            if isinstance(texture, Texture):
+                self.defines[f"{name.upper()}_MAP"] = True
+                self.uniforms[f"{name}_map"] = textures.of(texture, is_color=name in ("color", "emissive"))
+                self.uniforms[f"{name}_place"] = np.array([*texture.matrix, (texture.second_uvs, 0, 0)])
+        if batch.inverse_binds is not None:
+            rows = batch.inverse_binds[:, :3].astype(np.float32, order="C")
+            self.uniforms["inverse_binds"] = gpu.texture("meshes", (3, len(rows)), 4, "f4", rows)
+
+    def refresh(self, batch: Batch) -> None:
+        self._instances.orphan(batch.instances.nbytes)
+        self._instances.write(batch.instances)
+        if batch.inverse_binds is not None:
+            slots = batch.joint_slots()
+            self.uniforms["joint_slots"] = self._gpu.texture("meshes", (slots.shape[1], len(slots)), 1, "i4", slots)
 
     def array(self, shader: Shader) -> moderngl.VertexArray:
         if shader not in self._arrays:
-            uv = ("2f", "uv") if "uv" in shader.program else ("8x",)
-            layout = [
-                (self._vertices, f"3f 3f {uv[0]}", "position", "normal", *uv[1:]),
-                (self.instances, "i i 3f 4f f/i", "slot", "number", "extent", "color", "unlit"),
+            used = set(shader.program)
+            layout: list[tuple[Any, ...]] = [
+                (buffer, f"{buffer.size // (4 * self._count)}f", name)
+                for name, buffer in self._vertices.items()
+                if name in used
             ]
-            self._arrays[shader] = shader.program.ctx.vertex_array(shader.program, layout, self._indices)
+            fields = {name: INSTANCE[name] for name in INSTANCE.names or ()}
+            kinds = [f"{f.itemsize // 4}{f.base.kind if name in used else 'x4'}" for name, f in fields.items()]
+            layout.append((self._instances, " ".join(kinds) + "/i", *(name for name in fields if name in used)))
+            self._arrays[shader] = self._gpu.gl.vertex_array(shader.program, layout, self._vertices["triangles"])
         return self._arrays[shader]
 
 
 class MeshPass:
-    def __init__(self, gpu: Gpu) -> None:
-        self._gpu = gpu
+    def __init__(self, gpu: Gpu, textures: Textures) -> None:
+        self._gpu, self._textures = gpu, textures
         self.table = TransformTable(gpu)
-        self._buffers: WeakKeyDictionary[Batch, _Buffers] = WeakKeyDictionary()
+        self.feeds: dict[object, moderngl.Texture] = {}
+        """The pictures of the feeds and mirrors that have been drawn for this frame. The others are black."""
+        self._black = gpu.texture("meshes", (1, 1), 4, "f1", b"\0\0\0\xff")
+        self._vertices: WeakKeyDictionary[Geometry, dict[str, moderngl.Buffer]] = WeakKeyDictionary()
+        self._draws: WeakKeyDictionary[Batch, _Draw] = WeakKeyDictionary()
 
-    def draw(self, view: View, batches: list[Batch], glass: bool = False, **uniforms: object) -> None:
-        """Into the framebuffer that is bound. Glass is drawn between a `near_limit` and a `far_limit`."""
-        table_to_view = view.world_to_view.copy()
-        table_to_view[:3, 3] += table_to_view[:3, :3] @ self.table.origin
-        uniforms |= {"transforms": self.table.texture, "to_view": table_to_view, "projection": view.lens.projection}
-        current = None
-        for batch in sorted(batches, key=lambda batch: batch.texture is None):
-            shader = self._gpu.shader(
-                SHADERS / "mesh.frag", SHADERS / "mesh.vert", LIMITS=glass, TEXTURED=batch.texture is not None
-            )
-            if shader is not current:
-                shader.set(**uniforms)
+    def draw(
+        self, view: View, batches: Iterable[Batch], fragment: str, defines: Mapping[str, bool], **uniforms: object
+    ) -> None:
+        """Into the framebuffer that is bound, by that one of the fragment shaders that include `surface.glsl`."""
+        gpu, lens, current = self._gpu, view.lens, None
+        uniforms |= {"transforms": self.table.texture, "eye": tuple((view.eye - self.table.origin).tolist())}
+        uniforms |= {"to_view": view.world_to_view[:3, :3], "projection": lens.projection}
+        variant = fragment, *defines.items()
+        for batch in batches:
+            draw = self._upload(batch)
+            if variant not in draw.shaders:
+                draw.shaders[variant] = gpu.shader(SHADERS / fragment, VERTEX_SHADER, **defines, **draw.defines)
+            if (shader := draw.shaders[variant]) is not current:
+                shader.set(orthographic=lens.orthographic, **uniforms)
                 current = shader
-            buffers = self._upload(batch)
-            shader.set(picture=buffers.texture, nearer=WIRE_PULL * (batch.wireframe and not view.lens.orthographic))
-            self._gpu.gl.wireframe = batch.wireframe
-            buffers.array(shader).render(instances=len(batch.instances))
-        self._gpu.gl.wireframe = False
+            shader.set(nearer=WIRE_PULL * (batch.wireframe and not lens.orthographic), **draw.uniforms)
+            if draw.is_fed:
+                shader.set(color_map=self.feeds.get(batch.picture, self._black))
+            gpu.gl.wireframe = batch.wireframe
+            draw.array(shader).render(instances=len(batch.instances))
+        gpu.gl.wireframe = False
 
-    def _upload(self, batch: Batch) -> _Buffers:
-        if batch not in self._buffers:
-            self._buffers[batch] = _Buffers(self._gpu, batch)
-        buffers = self._buffers[batch]
+    def _upload(self, batch: Batch) -> _Draw:
+        if (draw := self._draws.get(batch)) is None:
+            if batch.geometry not in self._vertices:
+                columns = _columns(batch.geometry).items()
+                self._vertices[batch.geometry] = {name: self._gpu.buffer("meshes", array) for name, array in columns}
+            draw = self._draws[batch] = _Draw(self._gpu, batch, self._vertices[batch.geometry], self._textures)
         if batch.stale:
-            buffers.instances.orphan(batch.instances.nbytes)
-            buffers.instances.write(batch.instances)
+            draw.refresh(batch)
             batch.stale = False
-        return buffers
+        return draw
+
+
+def _columns(geometry: Geometry) -> dict[str, Array]:
+    """By their names in `mesh.vert`."""
+    first = np.zeros_like(geometry.vertices[:, :2]) if geometry.uvs is None else geometry.uvs
+    columns = {
+        "triangles": geometry.triangles,
+        "position": geometry.vertices,
+        "normal": geometry.smooth_normals() if geometry.normals is None else geometry.normals,
+        "uvs": np.hstack([first, first if geometry.second_uvs is None else geometry.second_uvs]),
+        "tangent": geometry.tangents,
+        "vertex_color": geometry.colors,
+        "joints": geometry.joints,
+        "weights": geometry.weights,
+    }
+    return {name: np.ascontiguousarray(column) for name, column in columns.items() if column is not None}

@@ -40,3 +40,20 @@ def from_opencv(pose: Numbers) -> Array:
 
 def to_opencv(view_to_world: Array) -> Array:
     return np.asarray(view_to_world * OPENCV_AXES)
+
+
+def looking_along(ahead: Array, up: Array | None = None) -> Array:
+    """The world matrix, at the origin, whose -z is a unit vector. Without `up`, its roll is any."""
+    forward = glm.dvec3(ahead)
+    top = glm.dvec3(np.eye(3)[np.abs(ahead).argmin()] if up is None else up)
+    return np.array(glm.mat4_cast(glm.quatLookAt(forward, top)))
+
+
+def cube_faces(place: Array) -> Array:
+    """The six poses there that look along +x, -x, +y, -y, +z and -z."""
+    poses = _CUBE_FACES.copy()
+    poses[:, :3, 3] = place
+    return poses
+
+
+_CUBE_FACES = np.array([looking_along(sign * axis) for axis in np.eye(3) for sign in (1, -1)]).round()

@@ -1,1 +1,74 @@
-"""Rays."""
+"""Rays that meet what is drawn. Each is a view one pixel wide, so it sees skins, holes and splats as a picture does."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from typing import TYPE_CHECKING
+
+import moderngl
+import numpy as np
+
+from engine.camera import Camera
+from engine.maths import Numbers, positive, triple, vector
+from engine.physics.world import Hit
+from engine.render.poses import looking_along, rigid_and_inverse
+from engine.render.target import NO_LIMIT, Target
+from engine.render.view import Lens, View
+
+if TYPE_CHECKING:
+    from engine.app import App
+    from engine.entity import Entity
+    from engine.render.meshes import MeshPass
+
+PIXELS_PER_METRE = 500
+ONWARD = 1e-4  # metres past an ignored surface, from where the ray goes on
+
+
+def cast(app: App, origin: Numbers, direction: Numbers, distance: float, ignore: Entity | None) -> Hit | None:
+    heading = np.array(triple(direction, "direction"), float)
+    pose = looking_along(heading / positive(float(np.linalg.norm(heading)), "the length of direction"))
+    pose[:3, 3] = triple(origin, "origin")
+    lens = Lens((1, 1), (PIXELS_PER_METRE, PIXELS_PER_METRE), (0, 0), True, 0, positive(distance, "distance"))
+    slots = app.scene.transforms.with_descendants({ignore.slot}) if ignore and ignore.alive else set()
+    ignored = {app.scene.at_slot(slot) for slot in slots}
+    is_live = not app.physics.patient  # the frames of a window wait for nothing
+    if not is_live:
+        for plugin in app.plugins:
+            plugin.wait()
+    with app.display.rendering() as renderer:
+        ray = View(renderer.gpu, lens, is_live, renderer.resolve(0), *rigid_and_inverse(pose), renderer.ray_target)
+        hits = [plugin.raycast(ray, ignored) for plugin in app.plugins]
+        if app.meshes.all:
+            hits.append(_meet_meshes(app, renderer.meshes, ray, ignored))
+    return min(filter(None, hits), key=lambda hit: hit.distance, default=None)
+
+
+def pick(app: App, x: float | None, y: float | None, ignore: Entity | None) -> Hit | None:
+    lens = Lens.of(app.camera[Camera], app.display.size)
+    if (x is None) != (y is None):
+        raise ValueError("pick takes both x and y, or neither")
+    width, height = lens.size
+    pixel = (width / 2, height / 2, 1) if x is None or y is None else triple((x + 0.5, height - y - 0.5, 1), "a pixel")
+    pose, _ = rigid_and_inverse(app.camera.world_matrix)
+    start, step = (pose[:3, :3] @ matrix @ pixel for matrix in lens.rays)
+    length = float(np.linalg.norm(step))
+    hit = cast(app, pose[:3, 3] + start + lens.near * step, step, (lens.far - lens.near) * length, ignore)
+    return hit and Hit(hit.entity, hit.point, hit.normal, hit.distance + lens.near * length)
+
+
+def _meet_meshes(app: App, meshes: MeshPass, ray: View, ignored: Set[Entity]) -> Hit | None:
+    target: Target = ray.target
+    framebuffer: moderngl.Framebuffer = target.framebuffer("veil_depth", "ids", z="spare")
+    meshes.table.update(ray)
+    while ray.lens.near < ray.lens.far:
+        target.begin_nearest(framebuffer)
+        meshes.draw(ray, [batch for batch in app.meshes.all if not batch.wireframe], "ray.frag", {})
+        distance, *normal = np.frombuffer(framebuffer.read(components=4, dtype="f4"), np.float32).tolist()
+        if distance > NO_LIMIT / 2:
+            break
+        number = np.frombuffer(framebuffer.read(components=1, attachment=1, dtype="i4"), np.int32).item()
+        if (entity := app.meshes.owner(number)) not in ignored:
+            return Hit(entity, vector(ray.eye - distance * ray.view_to_world[:3, 2]), vector(normal), distance)
+        beyond = max(distance, ray.lens.near) + ONWARD + 1e-6 * ray.lens.far
+        ray = ray._replace(lens=ray.lens._replace(near=beyond))
+    return None

@@ -2,99 +2,103 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import moderngl
 
+from engine.camera import Camera
 from engine.maths import Array
-from engine.plugin import Plugin
-from engine.render.batches import Batch
+from engine.render.bounds import MeshBounds
+from engine.render.feeds import Feeds
+from engine.render.finishing import finish
+from engine.render.glass import GlassPass
 from engine.render.gpu import Gpu
+from engine.render.light.stage import DAYLIGHT, Lit, Stage
 from engine.render.meshes import MeshPass
 from engine.render.poses import rigid_and_inverse
-from engine.render.target import NO_LIMIT, Span, Target
+from engine.render.target import Span, Target
+from engine.render.textures import Textures
 from engine.render.view import Lens, View
 
 if TYPE_CHECKING:
     from engine.app import App
-
-GLASS_LAYERS = 4
-"""Surfaces of glass at one pixel that are in their right order. Further ones blend in any order."""
 
 
 class Renderer:
     def __init__(self, app: App, gl: moderngl.Context) -> None:
         self._app = app
         self.gpu = Gpu(gl)
-        self._meshes = MeshPass(self.gpu)
+        textures = Textures(self.gpu)
+        self.meshes, self._bounds = MeshPass(self.gpu, textures), MeshBounds(app.meshes)
+        self._glass = GlassPass(self.gpu, self.meshes)
+        self._stage = Stage(app, self.gpu, self.meshes, self._bounds, textures)
+        self._feeds = Feeds(app.meshes, self.meshes, self._bounds, self._draw)
+        self.ray_target = Target(self.gpu, (1, 1))
         self._targets: dict[bool, Target] = {}
-        self._glass_found = gl.query(samples=True)
 
     def view(self, slot: int, lens: Lens, live: bool, behind: float = 0, pose: Array | None = None) -> View:
-        """From the entity in that slot, or from a world matrix of its own."""
+        """From the camera in that slot, or with its settings from a world matrix of its own."""
+        transforms = self.resolve(behind)
+        target = self._targets.get(live)  # the window and captures each keep their buffers
+        if target is None or target.size != lens.size:
+            target = self._targets[live] = Target(self.gpu, lens.size, with_ids=not live)
+        self._camera = self._app.scene.at_slot(slot)[Camera]
+        return View(
+            self.gpu, lens, live, transforms, *rigid_and_inverse(transforms[slot] if pose is None else pose), target
+        )
+
+    def resolve(self, behind: float) -> Array:
+        """Each entity's world matrix, `behind` the physics by that share of a step."""
         transforms = self._app.scene.transforms
-        self._meshes.table.note(transforms.resolve(behind))
-        matrices = rigid_and_inverse(transforms.drawn[slot] if pose is None else pose)
-        return View(self.gpu, lens, live, transforms.drawn, *matrices)
+        if moved := transforms.resolve(behind):
+            self.meshes.table.note(moved)
+            self._bounds.note(moved)
+        return transforms.drawn
 
     def render(self, view: View, window: moderngl.Framebuffer | None = None) -> Target:
-        app, target = self._app, self._target(view)
-        plugins = [plugin for plugin in app.plugins if plugin.prepare(view)]
-        opaque, glass = app.meshes.select(glass=False), app.meshes.select(glass=True)
         self.gpu.stopwatch.start()
-        target.begin(app.background, has_meshes=bool(opaque or glass))
-        if target.has_meshes:
-            self._meshes.table.update(view)
-            self._meshes.draw(view, opaque, blending=False)
-            self.gpu.stopwatch.lap("meshes")
-        if glass:
-            self._draw_among_glass(view, target, plugins, glass)
-        else:
-            for plugin in plugins:
-                plugin.draw(view, Span(target, alone=len(plugins) == 1))
-        target.compose(window)
+        if self._app.meshes.all:
+            self.meshes.table.update(view)
+        self._stage.prepare(view)
+        self._feeds.draw(view, self._camera)
+        self._draw(view, self._camera, window, with_depth=not view.live)
         self.gpu.check_memory()
-        return target
+        return view.target
 
     def identify(self, view: View, target: Target) -> None:
         """After `render`: find the entity that gives most to each pixel, by drawing three at a time in pure colours."""
         entities = [entity for plugin in self._app.plugins for entity in plugin.entities()]
         for first in range(0, len(entities) or 1, 3):
             coded, target.is_veiled = view._replace(singled_out=tuple(entities[first : first + 3])), False
-            for plugin in self._app.plugins:
-                if entities and plugin.prepare(coded):
-                    plugin.draw(coded, Span(target))
+            if entities:
+                coded.draw(self._app.plugins)
             target.vote([entity.number for entity in coded.singled_out], is_first=not first)
             self.gpu.stopwatch.lap("ids")
 
-    def _draw_among_glass(self, view: View, target: Target, plugins: list[Plugin], glass: list[Batch]) -> None:
-        """Peel the glass a layer at a time, and let the plugins draw what lies in front of each."""
-        near = target.constant_limit(0)
-        for layer in range(GLASS_LAYERS + 1):
-            pane = self._next_pane(view, target, glass, near, layer) if layer < GLASS_LAYERS else None
-            span = Span(target, (near, pane or target.constant_limit(NO_LIMIT)))
-            self.gpu.stopwatch.lap("glass")
+    def _draw(
+        self, view: View, camera: Camera, window: moderngl.Framebuffer | None = None, with_depth: bool = False
+    ) -> None:
+        app, target, batches = self._app, view.target, self._app.meshes.all
+        lit: Lit = self._stage.light(view, camera) if batches or app.lights or camera.exposure else DAYLIGHT
+        if lit is not DAYLIGHT:
+            view = view._replace(light=lit.light)
+        plugins = [plugin for plugin in app.plugins if plugin.prepare(view)]
+        self.gpu.stopwatch.skip()
+        is_blurred, is_smoothed = camera.focus is not None, camera.antialias and bool(batches)
+        is_draft = is_blurred or is_smoothed
+        target.begin(
+            lit.background or app.background, bool(batches), with_depth or is_blurred or lit.is_shaded, is_draft
+        )
+        glass = [batch for batch in batches if batch.is_glass]
+        if batches:
+            opaque = [batch for batch in batches if not batch.is_glass]
+            self.meshes.draw(view, opaque, "mesh.frag", lit.meshes.defines, **lit.meshes.uniforms)
+            self.gpu.stopwatch.lap("meshes")
+        if glass:
+            self._glass.draw(view, plugins, glass, lit.meshes)
+        else:
             for plugin in plugins:
-                plugin.draw(view, span)
-            span.begin()
-            self._meshes.draw(view, glass, glass=True, blending=True, **span.uniforms)
-            self.gpu.stopwatch.lap("glass")
-            if pane is None:
-                return
-            near = pane
-
-    def _next_pane(self, view: View, target: Target, glass: list[Batch], near: moderngl.Texture, layer: int) -> Any:
-        """A texture with the depth of the nearest glass beyond `near`, if any shows."""
-        framebuffer = target.panes[layer % 2]
-        target.begin_nearest(framebuffer)
-        with self._glass_found:
-            limits = {"near_limit": near, "far_limit": target.inputs["opaque_depth"]}
-            self._meshes.draw(view, glass, glass=True, blending=False, **limits)
-        return framebuffer.color_attachments[1] if self._glass_found.samples else None
-
-    def _target(self, view: View) -> Target:
-        """The window and captures each keep their buffers from one picture to the next."""
-        target = self._targets.get(view.live)
-        if target is None or target.size != view.lens.size:
-            target = self._targets[view.live] = Target(self.gpu, view.lens.size, with_depth=not view.live)
-        return target
+                plugin.draw(view, Span(target, alone=len(plugins) == 1 and not lit.backdrop.defines))
+        target.compose(None if is_draft else window, lit.backdrop)
+        if is_draft:
+            finish(view, camera, is_smoothed, has_glass=bool(glass), window=window)

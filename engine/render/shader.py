@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import moderngl
 import numpy as np
@@ -16,6 +16,19 @@ _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 Defines: TypeAlias = Iterable[tuple[str, int]]
 """Macros and their values. Those that are false stay undefined."""
+
+
+class Setup(NamedTuple):
+    """What a shader needs for one feature. `|` joins two."""
+
+    defines: dict[str, bool]
+    uniforms: dict[str, Any]
+
+    def __or__(self, other: "Setup") -> "Setup":
+        return Setup(self.defines | other.defines, self.uniforms | other.uniforms)
+
+
+NO_SETUP = Setup({}, {})
 
 
 def shader_source(path: Path, defines: Defines = ()) -> str:

@@ -1,6 +1,7 @@
 """What the last picture cost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from ctypes import byref, c_uint, c_uint64
 from dataclasses import dataclass
 from time import perf_counter_ns
@@ -44,6 +45,20 @@ class Stopwatch:
             self._next_due, self._laps = now + IDLE_NANOSECONDS, []
             self.lap("")
 
+    def skip(self) -> None:
+        """All since the last lap was the host's time, and is no stage."""
+        self.lap("")
+
+    @contextmanager
+    def stage(self, stage: str) -> Iterator[None]:
+        """All within is one stage, whatever its own laps."""
+        was_running, self._is_running = self._is_running, False
+        try:
+            yield
+        finally:
+            self._is_running = was_running
+        self.lap(stage)
+
     def lap(self, stage: str) -> None:
         """All since the last lap was part of this stage."""
         if not self._is_running:
@@ -64,7 +79,7 @@ class Stopwatch:
         stages: dict[str, float] = {}
         for (stage, _), began, ended in zip(self._laps[1:], times, times[1:], strict=False):
             stages[stage] = stages.get(stage, 0) + (ended - began) / 1e6
-        return stages
+        return {stage: ms for stage, ms in stages.items() if stage}
 
     def _nanoseconds(self, query: int) -> int:
         self._calls.query_result(query, QUERY_RESULT, byref(time := c_uint64()))

@@ -3,7 +3,7 @@
 Opaque meshes go into one. All that is see-through is summed, front to back, in another: the veil.
 """
 
-from functools import cached_property
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import moderngl
@@ -12,59 +12,99 @@ import numpy as np
 from engine.color import Rgba
 from engine.maths import Array
 from engine.render.gpu import Gpu
-from engine.render.shader import SHADERS
+from engine.render.shader import NO_SETUP, SHADERS, Setup
 
 NO_LIMIT = 1e30
+COLOR, METRES, NUMBER = (4, "f1"), (1, "f4"), (1, "i4")
+LAYERS: Mapping[str, tuple[int, str]] = {
+    "opaque_color": COLOR,
+    "opaque_depth": METRES,
+    "opaque_id": NUMBER,
+    # Front to back, ever smaller amounts are added to a large sum. Bytes and half floats lose them,
+    # and whole floats blend eight times slower on some GPUs.
+    "veil_color": (4, "nu2"),
+    "veil_depth": (4, "f4"),  # depth times alpha, the same and the alpha for glass alone, and alpha
+    "first_pane": METRES,
+    "odd_pane": METRES,
+    "even_pane": METRES,
+    "draft": COLOR,
+    "second_draft": COLOR,
+    "picture_color": COLOR,
+    "picture_depth": METRES,
+    "ids": NUMBER,
+}
+COMPOSE = SHADERS / "compose.frag"
 
 
 class Target:
-    def __init__(self, gpu: Gpu, size: tuple[int, int], with_depth: bool) -> None:
+    """Pictures that follow one another share one, so a plugin can keep work from the last under it, weakly."""
+
+    def __init__(self, gpu: Gpu, size: tuple[int, int], with_ids: bool = False) -> None:
         gpu.check_size(size)
-        self.gpu, self.size, self.with_depth = gpu, size, with_depth
-        self.begin((0, 0, 0, 1), has_meshes=False)
+        self.gpu, self.size = gpu, size
+        self._opaque = ("opaque_color", "opaque_depth", "opaque_id")[: 2 + with_ids]
+        self._layers: dict[str, moderngl.Texture] = {}
+        self._z_buffers: dict[str, moderngl.Renderbuffer] = {}
+        self._framebuffers: dict[object, moderngl.Framebuffer] = {}
+        self.begin()
 
-    def begin(self, background: Rgba, has_meshes: bool) -> None:
-        """Start a picture. Any opaque meshes are to be drawn next."""
-        self.background, self.has_meshes = background[:3], has_meshes
+    def begin(
+        self,
+        background: Rgba = (0, 0, 0, 1),
+        has_meshes: bool = False,
+        with_depth: bool = False,
+        is_draft: bool = False,
+    ) -> None:
+        """Start a picture. Any opaque meshes are to be drawn next. A draft is composed into the layer of that name."""
+        self.background, self.has_meshes, self.with_depth = background[:3], has_meshes, with_depth
         self.is_veiled = self.is_composed = False
+        self._is_draft = is_draft
         if has_meshes:
-            self.begin_nearest(self.opaque)
+            self.begin_nearest(self.framebuffer(*self._opaque, z="opaque"))
 
-    @cached_property
-    def opaque(self) -> moderngl.Framebuffer:
-        """Colour, depth in metres and, for captures, the entity's number."""
-        layers = [(4, "f1"), (1, "f4"), *[(1, "i4")] * self.with_depth]
-        return self.gpu.gl.framebuffer([self._layer(*layer) for layer in layers], self._z_buffer)
+    def layer(self, name: str) -> moderngl.Texture:
+        if name not in self._layers:
+            self._layers[name] = self.gpu.texture("pictures", self.size, *LAYERS[name])
+        return self._layers[name]
 
-    @cached_property
+    def framebuffer(self, *layers: str, z: str = "") -> moderngl.Framebuffer:
+        """Those with the same `z` share a z buffer."""
+        if layers not in self._framebuffers:
+            if z and z not in self._z_buffers:
+                self._z_buffers[z] = self.gpu.z_buffer(self.size)
+            self._framebuffers[layers] = self.gpu.gl.framebuffer(list(map(self.layer, layers)), self._z_buffers.get(z))
+        return self._framebuffers[layers]
+
+    @property
     def veil(self) -> moderngl.Framebuffer:
-        # Front to back, ever smaller amounts are added to a large sum. Bytes and half floats lose them,
-        # and whole floats blend eight times slower on some GPUs.
-        layers = [(4, "nu2"), *[(4, "f4")] * self.with_depth]
-        return self.gpu.gl.framebuffer([self._layer(*layer) for layer in layers], self._z_buffer)
+        return self.framebuffer(*("veil_color", "veil_depth")[: 1 + self.with_depth], z="opaque")
 
-    @cached_property
+    @property
     def picture(self) -> moderngl.Framebuffer:
         """Where the result goes when there is no window to take it."""
-        return self.gpu.gl.framebuffer([self._layer(*layer) for layer in [(4, "f1"), *[(1, "f4")] * self.with_depth]])
+        return self.framebuffer(*("picture_color", "picture_depth")[: 1 + self.with_depth])
 
-    @cached_property
+    @property
+    def composed(self) -> moderngl.Framebuffer:
+        return self.framebuffer(*("draft", "picture_depth")[: 1 + self.with_depth]) if self._is_draft else self.picture
+
+    @property
     def ids(self) -> moderngl.Framebuffer:
-        return self.gpu.gl.framebuffer([self._layer(1, "i4")], self.gpu.z_buffer(self.size))
-
-    @cached_property
-    def panes(self) -> list[moderngl.Framebuffer]:
-        """Two buffers whose second layers take turns to hold the depth of the next surface of glass."""
-        unread, z_buffer = self._layer(4, "f1"), self.gpu.z_buffer(self.size)
-        return [self.gpu.gl.framebuffer([unread, self._layer(1, "f4")], z_buffer) for _ in range(2)]
+        return self.framebuffer("ids", z="spare")
 
     @property
     def inputs(self) -> dict[str, Any]:
         """The uniforms of `compose.glsl`."""
         if not self.has_meshes:
             return {"background": self.background}
-        names = "opaque_color", "opaque_depth", "opaque_id"
-        return dict(zip(names, self.opaque.color_attachments, strict=False), background=self.background)
+        return {name: self._layers[name] for name in self._opaque} | {"background": self.background}
+
+    @property
+    def sums(self) -> Setup:
+        """For a shader that reads the opaque meshes and the veil, by `sums.glsl`."""
+        veil = self.veil.color_attachments if self.is_veiled else ()
+        uniforms = self.inputs | dict(zip(("veil_color", "veil_depth"), veil, strict=False))
+        return Setup({"MESHES": self.has_meshes, "VEIL": self.is_veiled}, uniforms)
 
     def constant_limit(self, depth: float) -> moderngl.Texture:
         return self.gpu.texture("pictures", (1, 1), 1, "f4", np.float32(depth).tobytes())
@@ -77,18 +117,20 @@ class Target:
         self.gpu.gl.depth_func = "<"
 
     def use_veil(self) -> None:
-        self.veil.use()
+        veil = self.veil
+        veil.use()
         if not self.is_veiled:
-            self.veil.depth_mask = False  # its z buffer is that of the opaque meshes
-            self.veil.clear()
+            veil.depth_mask = False  # its z buffer is that of the opaque meshes
+            veil.clear()
             self.is_veiled = True
 
-    def compose(self, window: moderngl.Framebuffer | None = None) -> None:
+    def compose(self, window: moderngl.Framebuffer | None = None, extras: Setup = NO_SETUP) -> None:
+        """`extras` are for a sky or shade."""
         if not self.is_composed:
-            defines = {"MESHES": self.has_meshes, "VEIL": self.is_veiled, "DEPTH": self.with_depth}
-            self.gpu.shader(SHADERS / "compose.frag", **defines).fill(window or self.picture, **self._all_inputs())
+            defines, uniforms = self.sums | extras
+            self.gpu.shader(COMPOSE, DEPTH=self.with_depth, **defines).fill(window or self.composed, **uniforms)
         elif window:
-            self.gpu.gl.copy_framebuffer(window, self.picture)
+            self.gpu.gl.copy_framebuffer(window, self.framebuffer("picture_color"))
             window.use()
         else:
             return
@@ -97,23 +139,13 @@ class Target:
     def vote(self, numbers: list[int], is_first: bool) -> None:
         """Give each pixel to the mesh there, or to one of the entities that the veil shows, if it has more of it."""
         self.gpu.gl.depth_func = "1" if is_first else "<"
-        shader = self.gpu.shader(SHADERS / "ids.frag", MESHES=self.has_meshes, VEIL=self.is_veiled)
-        shader.fill(self.ids, moderngl.DEPTH_TEST, numbers=(*numbers, 0, 0, 0)[:3], **self._all_inputs())
+        defines, uniforms = self.sums
+        shader = self.gpu.shader(SHADERS / "ids.frag", **defines)
+        shader.fill(self.ids, moderngl.DEPTH_TEST, numbers=(*numbers, 0, 0, 0)[:3], **uniforms)
 
     def read_rgb(self) -> Array:
         pixels = np.frombuffer(self.picture.read(), np.uint8)
         return pixels.reshape(self.size[1], self.size[0], 3)[::-1].copy()
-
-    @cached_property
-    def _z_buffer(self) -> moderngl.Renderbuffer:
-        return self.gpu.z_buffer(self.size)
-
-    def _layer(self, components: int, dtype: str) -> moderngl.Texture:
-        return self.gpu.texture("pictures", self.size, components, dtype)
-
-    def _all_inputs(self) -> dict[str, Any]:
-        veil = self.veil.color_attachments if self.is_veiled else ()
-        return self.inputs | dict(zip(("veil_color", "veil_depth"), veil, strict=False))
 
 
 class Span(NamedTuple):
@@ -137,7 +169,7 @@ class Span(NamedTuple):
     @property
     def covered(self) -> Any:
         """A texture whose alpha is how much of each pixel is hidden by what was blended so far."""
-        return self.target.veil.color_attachments[0]
+        return self.target.layer("veil_color")
 
     @property
     def uniforms(self) -> dict[str, moderngl.Texture]:
@@ -158,7 +190,7 @@ class Span(NamedTuple):
             target.is_composed = True
         else:
             target.use_veil()
-        layers: Any = (target.picture if self.alone else target.veil).color_attachments
+        layers: Any = (target.composed if self.alone else target.veil).color_attachments
         for unit, layer in enumerate(layers):
             layer.bind_to_image(unit)
         return target.inputs | self.uniforms

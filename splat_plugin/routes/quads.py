@@ -6,11 +6,12 @@ nearer slabs have already hidden. Indoors that is most of them.
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import moderngl
 import numpy as np
 
-from engine import Gpu, Shader, Span, View
+from engine import Gpu, Shader, Span, Target, View
 from splat_plugin.quality import EXACT, Quality
 from splat_plugin.routes.route import SHADERS
 
@@ -25,7 +26,7 @@ class Occlusion:
     """For each cell of the screen, the most light that any of its pixels still lets through."""
 
     def __init__(self, gpu: Gpu, size: tuple[int, int]) -> None:
-        self.size, self._gpu = size, gpu
+        self._gpu = gpu
         sizes = [(-(-size[0] // cell), -(-size[1] // cell)) for cell in (FINE_CELL, COARSE_CELL)]
         self.fine, self.coarse = (gpu.texture("splat lists", cells, 1, "f4") for cells in sizes)
         self._framebuffers = {cells: gpu.gl.framebuffer([cells]) for cells in (self.fine, self.coarse)}
@@ -79,7 +80,7 @@ class QuadPass:
     def __init__(self, gpu: Gpu, by_kernel: bool = False) -> None:
         self._gpu, self._by_kernel = gpu, by_kernel
         self._cache = Cache(gpu, LEAST_SLAB)
-        self._occlusion: dict[bool, Occlusion] = {}
+        self._occlusion: WeakKeyDictionary[Target, Occlusion] = WeakKeyDictionary()
 
     def slabs(self, view: View, span: Span, count: int) -> Iterator[Slab]:
         """For at most `count` splats. Fill each one's cache, and `blend` it."""
@@ -87,9 +88,9 @@ class QuadPass:
         capacity = min(max(-(-count // slabs), LEAST_SLAB), MOST_SLAB)
         if self._cache.capacity < capacity:
             self._cache = Cache(self._gpu, 1 << (capacity - 1).bit_length())
-        if view.live not in self._occlusion or self._occlusion[view.live].size != view.lens.size:
-            self._occlusion[view.live] = Occlusion(self._gpu, view.lens.size)
-        occlusion, slabs = self._occlusion[view.live], -(-count // capacity)
+        if view.target not in self._occlusion:
+            self._occlusion[view.target] = Occlusion(self._gpu, view.lens.size)
+        occlusion, slabs = self._occlusion[view.target], -(-count // capacity)
         for number in range(slabs):
             if number:
                 occlusion.measure(span.covered, self._by_kernel)

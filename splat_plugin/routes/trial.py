@@ -83,9 +83,9 @@ class Trial:
         shears = np.tile(np.eye(4), (copies**2, 1, 1))
         shears[:, :2, 2] = (np.indices((copies, copies)).reshape(2, -1).T - (copies - 1) / 2) * SIZE / FOCAL
         draw_list = DrawList(self._gpu, [Entry(self._stand_in, route.store.hold(self._cloud), one) for one in shears])
-        plain = Span(Target(self._gpu, (SIZE[0] * copies, SIZE[1] * copies), with_depth=False), alone=True)
+        plain = Span(Target(self._gpu, (SIZE[0] * copies, SIZE[1] * copies)), alone=True)
         if copies == 1:
-            target = Target(self._gpu, SIZE, with_depth=True)
+            target = Target(self._gpu, SIZE)
             as_among_glass = Span(target, (target.constant_limit(0), target.constant_limit(1e9)))
             self._check(route, draw_list, plain, FAST)
             self._check(route, draw_list, as_among_glass, EXACT)
@@ -103,9 +103,9 @@ class Trial:
         to_view[2, 3] = walked
         lens = Lens(target.size, (FOCAL, FOCAL), (0, 0), orthographic=False, near=1, far=1000)
         transforms = np.broadcast_to(np.eye(4), (self._stand_in.slot + 1, 4, 4))
-        view = View(self._gpu, lens, True, transforms, np.linalg.inv(to_view), to_view)
+        view = View(self._gpu, lens, True, transforms, np.linalg.inv(to_view), to_view, target)
         self._gpu.stopwatch.start()
-        target.begin((0, 0, 0, 1), has_meshes=bool(span.limits))
+        target.begin(has_meshes=bool(span.limits), with_depth=bool(span.limits))
         if route.prepare(view, draw_list, quality):
             route.draw(view, span, quality)
         target.compose()

@@ -2,6 +2,7 @@
 #include "lens.glsl"
 #include "projected.glsl"
 #include "sh.glsl"
+#include "lighting.glsl"
 
 uniform float faint;  // see quality.py
 
@@ -42,7 +43,13 @@ Projected project(Splat splat) {
 }
 
 vec3 color_of(Splat splat) {
-    vec3 ray = ray_to(store_to_view(splat.entry) * vec4(splat.center, 1.0));
+    mat4x3 to_view = store_to_view(splat.entry);
+    vec3 seen = to_view * vec4(splat.center, 1.0), ray = ray_to(seen);
     vec4 tint = tint_of(splat.entry);
-    return max(splat.color + view_dependent_color(splat, ray), 0.0) * tint.a + tint.rgb;
+    vec3 color = max(splat.color + view_dependent_color(splat, ray), 0.0) * tint.a + tint.rgb;
+#ifdef LIGHTING
+    Disc disc = disc_of(mat3(to_view) * axes_of(splat));
+    color = relit(color, seen, faceforward(disc.normal, ray, disc.normal), disc.size);
+#endif
+    return color;
 }

@@ -43,3 +43,17 @@ mat3 axes_of(Splat splat) {
         vec3(x * y - w * z, 0.5 - x * x - z * z, y * z + w * x) * splat.scale.y,
         vec3(x * z + w * y, y * z - w * x, 0.5 - x * x - y * y) * splat.scale.z);
 }
+
+struct Disc {
+    vec3 normal;  // either way; it is 1 long for a flat splat, and 0 for a ball or a needle
+    float size;
+};
+
+Disc disc_of(mat3 axes) {
+    vec3 lengths = vec3(length(axes[0]), length(axes[1]), length(axes[2])) + 1e-12;
+    int thinnest = lengths.x < min(lengths.y, lengths.z) ? 0 : lengths.y < lengths.z ? 1 : 2;
+    int first = (thinnest + 1) % 3, second = (thinnest + 2) % 3;
+    float flatness = 1.0 - lengths[thinnest] / min(lengths[first], lengths[second]);
+    vec3 normal = cross(axes[first] / lengths[first], axes[second] / lengths[second]);
+    return Disc(flatness * normal, sqrt(lengths[first] * lengths[second]));
+}

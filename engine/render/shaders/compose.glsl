@@ -12,8 +12,7 @@ float mesh_depth_at(ivec2 pixel) {
 #endif
 }
 
-vec4 composed_color(ivec2 pixel, vec4 veil) {
-    vec3 behind = background;
+vec4 composed_color(ivec2 pixel, vec4 veil, vec3 behind) {
 #ifdef MESHES
     if (mesh_depth_at(pixel) < NO_MESH) behind = texelFetch(opaque_color, pixel, 0).rgb;
 #endif

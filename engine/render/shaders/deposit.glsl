@@ -11,7 +11,7 @@ layout(r32f, binding = 1) uniform writeonly image2D picture_depth;
 
 // The colour and the depth are both multiplied by the alpha.
 void deposit(ivec2 pixel, vec4 color, float depth) {
-    imageStore(picture_color, pixel, composed_color(pixel, color));
+    imageStore(picture_color, pixel, composed_color(pixel, color, background));
 #ifdef DEPTH
     imageStore(picture_depth, pixel, vec4(composed_depth(pixel, vec2(depth, color.a))));
 #endif

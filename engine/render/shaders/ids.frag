@@ -1,8 +1,6 @@
 // The veil's red, green and blue are the shares of three entities. The depth test keeps the greatest share of all.
-#include "veil.glsl"
-#include "compose.glsl"
+#include "sums.glsl"
 
-uniform sampler2D veil_color;
 uniform isampler2D opaque_id;
 uniform ivec3 numbers;
 
@@ -10,10 +8,7 @@ out int id;
 
 void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
-    vec4 veil = vec4(0.0);
-#ifdef VEIL
-    veil = out_of_veil(texelFetch(veil_color, pixel, 0));
-#endif
+    vec4 veil = veil_at(pixel);
     float share = 0.0;
     id = 0;
 #ifdef MESHES

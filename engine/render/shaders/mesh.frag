@@ -1,35 +1,102 @@
-#include "srgb.glsl"
+// glTF's metallic-roughness model. docs/light.md says where each light comes from.
+#include "surface.glsl"
 #include "span.glsl"
+#include "lighting.glsl"
+#include "shade.glsl"
+#include "surroundings.glsl"
 
-// Daylight from high on one side, with some thrown back from the ground. A lit top shows its own colour.
-const vec3 TO_SUN = normalize(vec3(0.4, 0.8, 0.45));
-const float SUN = 0.62, SKY = 0.5, GROUND = 0.2;
-
-uniform sampler2D picture;
-uniform bool blending;
-
-in vec4 normal_and_depth;
-in vec2 picture_at;
-flat in vec4 tint;
-flat in float is_unlit;
-flat in int entity;
+uniform sampler2D finish_map, emissive_map, occlusion_map;
+uniform mat3 finish_place, emissive_place, occlusion_place, to_view;
+uniform bool blending, orthographic;
 
 layout(location = 0) out vec4 color;
 layout(location = 1) out vec4 depth;
 layout(location = 2) out int id;
 
-void main() {
-    vec3 albedo = tint.rgb;
-#ifdef TEXTURED
-    albedo *= texture(picture, picture_at).rgb;
-#endif
-    if (!in_span(normal_and_depth.w)) discard;
+const float PLASTIC_REFLECTS = 0.04;
+const float LEAST_ROUGHNESS = 0.12;  // for lamps, which have no size, so that their highlight does
 
-    vec3 normal = normal_and_depth.xyz * (gl_FrontFacing ? 1.0 : -1.0);
-    normal *= inversesqrt(max(dot(normal, normal), 1e-36));
-    float light = SUN * max(dot(normal, TO_SUN), 0.0) + mix(GROUND, SKY, 0.5 + 0.5 * normal.y);
-    vec3 shade = to_srgb(albedo * mix(light, 1.0, is_unlit));
-    color = blending ? into_veil(shade, tint.a) : vec4(shade, 1.0);
-    depth = vec4(normal_and_depth.w, 0.0, 0.0, 1.0) * (blending ? tint.a : 1.0);
-    id = entity;
+struct Surface {
+    vec3 normal, to_eye;
+    vec3 diffuse, reflects;  // the second when seen head on
+    float roughness, sheen;
+};
+
+// The light that the surface gives to the eye: what has been inside it, and what comes straight off.
+vec3 scattered = vec3(0.0), reflected = vec3(0.0);
+
+Surface surface_of(vec3 albedo) {
+    vec2 finish = gloss.xy;
+#ifdef FINISH_MAP
+    finish *= texture(finish_map, uv_for(finish_place)).bg;
+#endif
+    vec3 to_eye = orthographic ? transpose(to_view)[2] : -unit(point);
+    float sheen = max(finish.x, min(1.0, 4.0 * (1.0 - finish.y)));  // so that a wholly rough surface is matte
+    vec3 reflects = mix(vec3(PLASTIC_REFLECTS), albedo, finish.x);
+    return Surface(mapped_normal(), to_eye, albedo * (1.0 - finish.x), reflects, finish.y, sheen);
+}
+
+void take_lamp(Surface surface, vec3 toward, vec3 light) {
+    float facing = max(dot(surface.normal, toward), 0.0);
+    scattered += surface.diffuse * light * facing;
+#ifdef GLOSSY
+    vec3 halfway = unit(toward + surface.to_eye);
+    float slope = pow(max(surface.roughness, LEAST_ROUGHNESS), 2.0), aligned = dot(surface.normal, halfway);
+    float seen = max(dot(surface.normal, surface.to_eye), 1e-3), peak = slope / (1.0 + aligned * aligned * (slope * slope - 1.0));
+    float unhidden = 0.5 / mix(2.0 * facing * seen, facing + seen, slope);  // GGX, with Hammon's fit of Smith's term
+    vec3 fresnel = mix(surface.reflects, vec3(1.0), pow(clamp(1.0 - dot(halfway, toward), 0.0, 1.0), 5.0));
+    reflected += light * fresnel * (facing * peak * peak * unhidden * surface.sheen);
+#endif
+}
+
+void take_surroundings(Surface surface, vec3 share) {
+    vec3 reflects = vec3(0.0);
+#ifdef GLOSSY
+    // Rough surfaces brighten less towards their rim, and reflect from nearer their normal.
+    float rim = pow(clamp(1.0 - dot(surface.normal, surface.to_eye), 0.0, 1.0), 5.0), smoothness = 1.0 - surface.roughness;
+    reflects = mix(surface.reflects, max(vec3(smoothness * smoothness), surface.reflects), rim) * surface.sheen;
+    vec3 ray = mix(reflect(-surface.to_eye, surface.normal), surface.normal, pow(surface.roughness, 3.0));
+    reflected += reflects * share * light_around(unit(ray), surface.roughness);
+#endif
+    scattered += surface.diffuse * (1.0 - reflects) * share * light_around(surface.normal, 1.0);
+}
+
+void take_all_light(Surface surface) {
+    vec3 share = ambient * (1.0 - shade_at(point) * smoothstep(0.3, 0.9, plain_normal().y));
+    take_lamp(surface, TO_SUN, share * light_from_above());
+#ifdef OCCLUSION_MAP
+    share *= mix(1.0, texture(occlusion_map, uv_for(occlusion_place)).r, strengths.z);
+#endif
+    take_surroundings(surface, share);
+#ifdef LAMPS
+    for (int lamp = 0; lamp < lamp_count; lamp++) {
+        vec3 toward, light = light_of(lamp, point, toward);
+        take_lamp(surface, toward, light * reaches_mesh(lamp, point, plain_normal(), toward));
+    }
+#endif
+}
+
+void main() {
+    vec4 base = base_color();
+    Surface surface = surface_of(base.rgb);
+    vec3 emitted = glow * strengths.x;
+#ifdef EMISSIVE_MAP
+    emitted *= texture(emissive_map, uv_for(emissive_place)).rgb;
+#endif
+    take_all_light(surface);
+    if (is_missing(base.a) || !in_span(normal_and_depth.w)) discard;
+
+    scattered = mix(base.rgb, scattered + emitted, gloss.z);
+    reflected *= gloss.z;
+    float alpha = base.a;
+#if defined(LIMITS) && !defined(BLEND)
+    // Glass lets light through, but reflects no less for that.
+    alpha = mix(alpha, 1.0, min(1.0, max(reflected.r, max(reflected.g, reflected.b))));
+    scattered *= base.a / max(alpha, 1e-4), reflected /= max(alpha, 1e-4);
+#endif
+    vec3 shown = filmed(scattered + reflected, length(point));
+    color = vec4(shown, 1.0), depth = vec4(normal_and_depth.w), id = entity;
+#ifdef LIMITS
+    if (blending) color = into_veil(min(shown, 1.0), alpha), depth = vec4(depth.xx, 1.0, 1.0) * alpha;
+#endif
 }

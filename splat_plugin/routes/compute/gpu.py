@@ -25,13 +25,13 @@ class GpuRoute(ComputeRoute):
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
         lists, draw_list = self._lists, self._draw_list
-        built_for, self._built_for = self._built_for, b""
-        if built_for == self._entries:
+        built_for, self._built_for = self._built_for, None
+        if built_for == self._wanted:
             lists.use_again()
         else:
-            lists.build(draw_list, self._entries, Cut.NONE)
+            lists.build(draw_list, self._entries, view.light, Cut.NONE)
             view.gpu.gl.memory_barrier()  # the next kernel overwrites what earlier draws may still be reading
-        self._built_for = self._entries
+        self._built_for = self._wanted
         copy = view.gpu.kernel(KERNELS / "slab.comp", **lists.defines)
         copy.keep(lists.uniforms)
         for slab in self._quads.slabs(view, span, draw_list.count):
@@ -45,7 +45,7 @@ class GpuRoute(ComputeRoute):
     def counts(self) -> dict[str, int]:
         return {"splats in view": self._lists.read_counts().visible if self._built_for else 0}
 
-    def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
-        super()._set_up(lens, draw_list, quality)
+    def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality, lighting: dict[str, bool]) -> None:
+        super()._set_up(lens, draw_list, quality, lighting)
         # With room for every splat, nothing can overflow, so no count has to come back.
         self._lists.make_room(len(draw_list.chunks), CHUNK * len(draw_list.chunks))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import moderngl
 
-from engine import Gpu, Lens
+from engine import Gpu, Lens, Light
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import CHUNK
 from splat_plugin.quality import Quality
@@ -64,7 +64,7 @@ class Lists:
         self._stamp = 0
         self._is_counting = False
 
-    def set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
+    def set_up(self, lens: Lens, draw_list: DrawList, quality: Quality, lighting: dict[str, bool]) -> None:
         """All that stays the same while things only move."""
         gpu, side = self._gpu, self.defines["BIN"]
         self._bin_counts = -(-lens.size[0] // side), -(-lens.size[1] // side)
@@ -79,7 +79,8 @@ class Lists:
 
         seeing = self.defines | {"ORTHOGRAPHIC": lens.orthographic}
         self._cull = gpu.kernel(KERNELS / "cull.comp", **seeing)
-        self._project = gpu.kernel(KERNELS / "project.comp", **seeing, **self._store.defines(draw_list.sh_degree))
+        coloring = self._store.defines(draw_list.sh_degree) | lighting
+        self._project = gpu.kernel(KERNELS / "project.comp", **seeing, **coloring)
         self._allot, self._scatter, self._sort = (
             gpu.kernel(KERNELS / f"{name}.comp", **self.defines) for name in ("allot", "scatter", "sort")
         )
@@ -113,7 +114,7 @@ class Lists:
         for binding in ITEM_BYTES:
             self._buffers.pop(binding, None)
 
-    def build(self, draw_list: DrawList, entries: bytes, cut: Cut) -> None:
+    def build(self, draw_list: DrawList, entries: bytes, light: Light, cut: Cut) -> None:
         gpu, frame, lap = self._gpu, self._buffers[FRAME], self._gpu.stopwatch.lap
         if self._is_counting:  # the last was interrupted, and may have left counts behind
             gpu.gl.memory_barrier()
@@ -127,7 +128,7 @@ class Lists:
         self._cull.run(-(-self._chunk_total // CULLED_TOGETHER), 1, STORAGE | UNIFORMS | COMMANDS)
         lap("cull")
         self._project.keep(self.uniforms)
-        self._project.set(pool=self._store.texture)
+        self._project.set(pool=self._store.texture, **light.uniforms)
         self._project.run_indirect(frame, CHUNK_GROUPS, STORAGE | UNIFORMS)
         lap("project")
         gpu.flush()  # the GPU starts while the rest is issued

@@ -17,9 +17,9 @@ class ComputeRoute(Route):
     """See `merge.comp`."""
 
     def __init__(self) -> None:
-        self._setting: tuple[Lens, DrawList, Quality] | None = None
-        self._built_for = b""
-        """The entries that the lists hold. While those stay the same, nothing is projected or sorted."""
+        self._setting: tuple[Lens, DrawList, Quality, dict[str, bool]] | None = None
+        self._built_for: object = None
+        """The entries and light that the lists hold. While those stay the same, nothing is projected or sorted."""
 
     def attach(self, gpu: Gpu, precision: Precision) -> None:
         if not gpu.has_compute:
@@ -29,20 +29,21 @@ class ComputeRoute(Route):
         self._lists = Lists(gpu, self.store, self.layout, self.merge_rounds)
 
     def prepare(self, view: View, draw_list: DrawList, quality: Quality) -> bool:
-        if self._setting != (setting := (view.lens, draw_list, quality)):
-            self._setting, self._built_for = None, b""
+        if self._setting != (setting := (view.lens, draw_list, quality, view.light.defines)):
+            self._setting, self._built_for = None, None
             self._set_up(*setting)
             self._setting = setting
         self._entries = draw_list.entries_for(view).tobytes()
+        self._wanted = self._entries, view.light.key
         return True
 
     def rest(self) -> None:
         if self._setting:
-            self._setting, self._built_for = None, b""
+            self._setting, self._built_for = None, None
             self._lists.release()
 
-    def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
-        self._lists.set_up(lens, draw_list, quality)
+    def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality, lighting: dict[str, bool]) -> None:
+        self._lists.set_up(lens, draw_list, quality, lighting)
 
     @property
     def _draw_list(self) -> DrawList:

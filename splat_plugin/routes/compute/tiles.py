@@ -39,19 +39,19 @@ class TilesRoute(ComputeRoute):
         self._lists.adopt(ALARM, alarm)
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
-        built_for, self._built_for, self._passes = self._built_for, b"", 0
+        built_for, self._built_for, self._passes = self._built_for, None, 0
         if self._with_depth < span.target.with_depth or not self._has_room:
             self._with_depth |= span.target.with_depth
             self._make_room(self._room)
-        if built_for == self._entries:
+        if built_for == self._wanted:
             self._lists.use_again()
         else:
             is_steady = self._has_barely_moved(view) and not span.limits
-            self._lists.build(self._draw_list, self._entries, Cut.AS_PREDICTED if is_steady else Cut.NONE)
+            self._lists.build(self._draw_list, self._entries, view.light, Cut.AS_PREDICTED if is_steady else Cut.NONE)
         while not self._blend(span, quality):
-            self._list_the_rest()
+            self._list_the_rest(view)
         if self._passes == 1:
-            self._built_for = self._entries
+            self._built_for = self._wanted
 
     def counts(self) -> dict[str, int]:
         counts = (
@@ -63,8 +63,8 @@ class TilesRoute(ComputeRoute):
         super().rest()
         self._room, self._passes = Room(), 0
 
-    def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality) -> None:
-        super()._set_up(lens, draw_list, quality)
+    def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality, lighting: dict[str, bool]) -> None:
+        super()._set_up(lens, draw_list, quality, lighting)
         self._has_room, self._passes = False, 0
         self._blending_defines: dict[str, bool] = {}
         self._last_view: list[float] = []
@@ -88,7 +88,7 @@ class TilesRoute(ComputeRoute):
         self._passes += 1
         return not any(self._alarms)
 
-    def _list_the_rest(self) -> None:
+    def _list_the_rest(self, view: View) -> None:
         if self._passes == MOST_PASSES:
             raise GraphicsError("the GPU has no room for this view's splat lists: draw less, or a smaller picture")
         self._lists.keep_counts()
@@ -98,7 +98,7 @@ class TilesRoute(ComputeRoute):
             needs = zip((counts.chunks, counts.staged, counts.partials), self._room, strict=True)
             self._make_room(Room(*(room if need <= room else int(need * SPARE_ROOM) for need, room in needs)))
         self._was_repaired = not has_overflowed
-        self._lists.build(self._draw_list, self._entries, Cut.UNFINISHED_ONLY)
+        self._lists.build(self._draw_list, self._entries, view.light, Cut.UNFINISHED_ONLY)
 
     def _make_room(self, room: Room) -> None:
         self._has_room = False  # should the GPU have none, the next picture takes back what there was

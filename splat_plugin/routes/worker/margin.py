@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine import Array, View
+from engine import Array
 from splat_plugin.routes.worker.sorter import Job
 
 LEAST = np.array([0.1, 0.25])
@@ -10,18 +10,6 @@ LEAST = np.array([0.1, 0.25])
 MOST = np.array([0.5, np.inf])  # past this turn an order looks wrong; moving straight never changes one
 LOOK_AHEAD = 3  # an order is used until the next has come: two sorts after it was asked for
 EDGE_PIXELS = 2  # the reach of the 0.3 that is added to every splat's variance
-
-
-def planes_of(view: View) -> Array:
-    lens = view.lens
-    (left, right), (low, high) = (
-        (side / 2 + EDGE_PIXELS + np.array([shift, -shift])) / focal
-        for side, shift, focal in zip(lens.size, lens.shift, lens.focal, strict=True)
-    )
-    sides = np.array([[1, 0, 0, left], [-1, 0, 0, right], [0, 1, 0, low], [0, -1, 0, high]])
-    if not lens.orthographic:
-        sides = sides[:, [0, 1, 3, 2]] * (1, 1, -1, 1) / np.hypot(1, sides[:, 3:])
-    return np.vstack([sides, [0, 0, -1, -lens.near], [0, 0, 1, lens.far]])
 
 
 def drift(job: Job, to_view: Array, planes: Array) -> Array:

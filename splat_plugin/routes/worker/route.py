@@ -1,11 +1,12 @@
 """The worker route: another process sorts, and the order goes up to the GPU as a texture."""
 
+import weakref
 from dataclasses import dataclass, replace
 
 import moderngl
 import numpy as np
 
-from engine import Gpu, Span, View
+from engine import Gpu, Span, Target, View
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import CHUNK, Precision
 from splat_plugin.quality import Quality
@@ -21,7 +22,7 @@ ORDER_WIDTH = 4096  # as in project.frag
 
 @dataclass(frozen=True)
 class Order:
-    live: bool
+    target: weakref.ref[Target]
     draw_list: DrawList
     job: Job
     count: int = 0
@@ -34,11 +35,11 @@ class WorkerRoute(Route):
     def __init__(self) -> None:
         self.worker = Worker()  # now, so that it starts while the scan loads
         self._drawn = self._sorts = self._waits = self._sort_microseconds = 0
-        # The window and captures each have their own order, and texture for it.
-        self._orders: dict[bool, Order] = {}
-        self._textures: dict[bool, moderngl.Texture] = {}
+        # The window, captures and each mirror have their own order, and texture for it.
+        self._orders: weakref.WeakKeyDictionary[Target, Order] = weakref.WeakKeyDictionary()
+        self._textures: weakref.WeakKeyDictionary[Target, moderngl.Texture] = weakref.WeakKeyDictionary()
         self._ordered: Order | None = None
-        self._pace = margin.Pace()
+        self._paces: weakref.WeakKeyDictionary[Target, margin.Pace] = weakref.WeakKeyDictionary()
 
     def attach(self, gpu: Gpu, precision: Precision) -> None:
         self.store = Store(gpu, precision, self.worker.spheres.reserve)
@@ -48,16 +49,17 @@ class WorkerRoute(Route):
         try:
             return self._find_order(view, draw_list, quality)
         except BaseException:  # after Ctrl-C in a notebook, the next reply might be to another job
-            self._orders, self._ordered = {}, None
+            self._orders.clear()
+            self._ordered = None
             self.worker.replace()
             raise
 
     def _find_order(self, view: View, draw_list: DrawList, quality: Quality) -> bool:
         may_lag = view.live and quality.may_lag
-        wanted = Job(draw_list.to_view(view), margin.planes_of(view), np.zeros((1, 2)))
+        wanted = Job(draw_list.to_view(view), view.lens.planes(margin.EDGE_PIXELS), np.zeros((1, 2)))
         self._collect(view.gpu, wait=False)
         while True:
-            order = self._orders.get(view.live)
+            order = self._orders.get(view.target)
             fresh, usable, drifted = False, False, np.zeros((len(draw_list.entries), 2))
             if order:
                 is_current = order.draw_list is draw_list
@@ -67,8 +69,9 @@ class WorkerRoute(Route):
                 usable = fresh or (may_lag and bool((moved <= order.job.margins).all()))
                 drifted = moved if is_current else drifted + moved.min(axis=0)
             if not fresh and self._ordered is None:
-                margins = self._pace.margins(drifted) if may_lag else np.zeros_like(drifted)
-                self._submit(Order(view.live, draw_list, wanted._replace(margins=margins)))
+                pace = self._paces.setdefault(view.target, margin.Pace())
+                margins = pace.margins(drifted) if may_lag else np.zeros_like(drifted)
+                self._submit(Order(weakref.ref(view.target), draw_list, wanted._replace(margins=margins)))
             if order and usable:
                 self._drawn = order.count
                 return order.count > 0
@@ -76,12 +79,12 @@ class WorkerRoute(Route):
             self._collect(view.gpu, wait=True)
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
-        order = self._orders[view.live]
-        defines = self.store.defines(order.draw_list.sh_degree)
+        order = self._orders[view.target]
+        defines = self.store.defines(order.draw_list.sh_degree) | view.light.defines
         project = view.gpu.shader(SHADERS / "project.frag", ORTHOGRAPHIC=view.lens.orthographic, **defines)
         project.set(last=order.count - 1, **lens_uniforms(view.lens, quality))
-        inputs = {"pool": self.store.texture, "chunks": order.draw_list.chunk_table}
-        inputs |= {"entries": order.draw_list.upload(view), "order": self._textures[view.live]}
+        inputs = {"pool": self.store.texture, "chunks": order.draw_list.chunk_table, **view.light.uniforms}
+        inputs |= {"entries": order.draw_list.upload(view), "order": self._textures[view.target]}
         for slab in self._quads.slabs(view, span, order.count):
             first = slab.number * slab.capacity
             count = min(slab.capacity, order.count - first)
@@ -95,13 +98,15 @@ class WorkerRoute(Route):
         return {"splats in view": self._drawn, **sorting, "microseconds to sort": self._sort_microseconds}
 
     def rest(self) -> None:
-        self._orders, self._drawn = {}, 0
+        self._orders.clear()
+        self._drawn = 0
         if self._ordered:
             self._ordered = replace(self._ordered, wanted=False)
 
     def close(self) -> None:
         self.worker.close()
-        self._orders, self._ordered = {}, None
+        self._orders.clear()
+        self._ordered = None
 
     def _submit(self, order: Order) -> None:
         self.worker.order.reserve(len(order.draw_list.chunks) * CHUNK + ORDER_WIDTH)
@@ -112,13 +117,13 @@ class WorkerRoute(Route):
         order = self._ordered
         if order is None or (result := self.worker.result(wait)) is None:
             return
-        if not order.wanted:
+        if not (order.wanted and (target := order.target())):
             self._ordered = None
             return
         count, seconds = result
         rows = count // ORDER_WIDTH + 1
-        if order.live not in self._textures or self._textures[order.live].height < rows:
-            self._textures[order.live] = gpu.texture("splat lists", (ORDER_WIDTH, 1 << rows.bit_length()), 1, "u4")
-        self._textures[order.live].write(self.worker.order.array[: rows * ORDER_WIDTH], (0, 0, ORDER_WIDTH, rows))
-        self._orders[order.live], self._ordered = Order(order.live, order.draw_list, order.job, count), None
+        if target not in self._textures or self._textures[target].height < rows:
+            self._textures[target] = gpu.texture("splat lists", (ORDER_WIDTH, 1 << rows.bit_length()), 1, "u4")
+        self._textures[target].write(self.worker.order.array[: rows * ORDER_WIDTH], (0, 0, ORDER_WIDTH, rows))
+        self._orders[target], self._ordered = replace(order, count=count), None
         self._sorts, self._sort_microseconds = self._sorts + 1, round(1e6 * seconds)
