@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from engine.tweens import Ease, Tween, setting_track
 from engine.waits import Scope
@@ -18,6 +18,10 @@ T = TypeVar("T")
 class Component:
     """Override the three hooks to join a system of the engine, or of a plugin."""
 
+    also_saved: ClassVar[tuple[str, ...]] = ()
+    """Attributes for a scene file to hold, beyond the constructor's parameters and the `Setting`s."""
+
+    _is_part = False  # whether another component added it, while being attached
     _entity: Entity | None = None
     _scope: Scope | None = None
 
@@ -49,6 +53,19 @@ class Component:
                 raise TypeError(f"{type(self).__name__} has no setting {name!r} to animate")
             tracks[name] = setting_track(name, getattr(self, name), setting._check(value, name))
         return Tween(self, tracks, seconds, ease, self.app.clock, self.scope)
+
+    def to_saved(self) -> dict[str, Any]:
+        """What a scene file is to hold of it."""
+        from engine.saving import fields  # which imports this module
+
+        return fields.read(self)
+
+    @classmethod
+    def from_saved(cls, values: dict[str, Any]) -> Self:
+        """Make one from what `to_saved` gave."""
+        from engine.saving import fields
+
+        return fields.build(cls, values)
 
     def attached(self) -> None:
         """The component has joined `self.entity`, with any others of the same call."""

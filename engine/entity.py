@@ -27,7 +27,18 @@ NO_TAGS: frozenset[str] = frozenset()
 class Entity(Pose, Owner):
     """Made by `scene.spawn`."""
 
-    __slots__ = ("__weakref__", "_components", "_dying", "_scope", "_tags", "name", "number", "saved", "scene")
+    __slots__ = (
+        "__weakref__",
+        "_components",
+        "_dying",
+        "_scope",
+        "_tags",
+        "is_part",
+        "name",
+        "number",
+        "saved",
+        "scene",
+    )
 
     def __init__(self, scene: Scene, name: str, number: int) -> None:
         super().__init__(scene.transforms)
@@ -35,7 +46,9 @@ class Entity(Pose, Owner):
         self.name = name
         self.number = number
         """Counts up in the order of spawning, and is never reused."""
-        self.saved = True
+        self.is_part = scene.attaching > 0
+        """Whether a component made it while being attached, as a `Model` does its nodes."""
+        self.saved = not self.is_part
         """Whether `scene.save` writes it. False for one that a component makes for itself."""
         self._components: list[Component] = []
         self._tags = NO_TAGS
@@ -145,10 +158,10 @@ class Entity(Pose, Owner):
                 raise ValueError(f"{self!r} can have only one {type(component).__name__}")
         self._components += components
         for component in components:
-            component._entity = self
+            component._entity, component._is_part = self, self.scene.attaching > 0
         for index, component in enumerate(components):
             try:
-                component.attached()
+                self._attach(component)
             except BaseException:
                 for refused in components[index:]:
                     self._forget(refused)
@@ -184,13 +197,20 @@ class Entity(Pose, Owner):
             for child in self.children:
                 last_first.callback(child.destroy)
 
+    def _attach(self, component: Component) -> None:
+        self.scene.attaching += 1
+        try:
+            component.attached()
+        finally:
+            self.scene.attaching -= 1
+
     def _detach(self, component: Component) -> None:
         if component._entity is self:
             with ExitStack() as last_first:
                 for event in [value for value in vars(component).values() if isinstance(value, Event)]:
                     last_first.callback(event.abandon, component)
                 last_first.callback(self._forget, component)
-                last_first.callback(lambda: component._entity is self and component.detached())
+                last_first.callback(lambda: component.detached() if component._entity is self else None)
                 if component._scope:
                     last_first.callback(component._scope.close)
 

@@ -3,23 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from engine.component import Component
 from engine.entity import Entity
 from engine.maths import Numbers
 from engine.render import rays
+from engine.saving.kinds import Kinds
 from engine.transforms import Transforms
 
 if TYPE_CHECKING:
     from engine.app import App
     from engine.physics.world import Hit
 
+Kind = TypeVar("Kind", bound=type)
+
 
 class Scene:
     def __init__(self, app: App) -> None:
         self.app = app
         self.transforms = Transforms()
+        self.kinds = Kinds()
+        self.attaching = 0
+        """How many components are within their `attached`."""
         self._entities: dict[int, Entity] = {}
         self._spawned = 0
 
@@ -63,6 +71,25 @@ class Scene:
     def tagged(self, tag: str) -> list[Entity]:
         """The entities that have that tag, oldest first."""
         return [entity for entity in self._entities.values() if tag in entity.tags and entity.alive]
+
+    def register(self, kind: Kind, *more: type) -> Kind:
+        """Let this scene's files hold components or values of these classes. It also serves as a decorator."""
+        self.kinds.register(kind)
+        for other in more:
+            self.kinds.register(other)
+        return kind
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the entities as JSON. After a `SceneError`, any file that was there is as it was."""
+        from engine.saving.writing import save  # which imports this module
+
+        save(self, Path(path))
+
+    def load(self, path: str | PathLike[str]) -> None:
+        """Replace the `saved` entities with those of a file. After a `SceneError`, the scene is as it was."""
+        from engine.saving.reading import load
+
+        load(self, Path(path))
 
     def raycast(
         self, origin: Numbers, direction: Numbers, distance: float = 1000, ignore: Entity | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from engine.blame import ScriptError
@@ -69,7 +70,7 @@ class Task(Wait[T]):
             try:
                 self._coroutine.close()
             except RuntimeError:
-                if self._coroutine.cr_frame is None:
+                if inspect.getcoroutinestate(self._coroutine) == inspect.CORO_CLOSED:
                     raise
                 self._coroutine.throw(RuntimeError("a task cannot await once it is cancelled"))  # at the user's line
         except Exception as error:
@@ -91,9 +92,16 @@ def call(handler: Callable[..., object], arguments: tuple[object, ...], source: 
 
 
 async def all_of(*awaitables: Awaitable[Any]) -> list[Any]:
+    failed: list[Task[Any]] = []
+
+    def give_up_if_cancelled(task: Task[Any]) -> None:
+        if task.cancelled and not failed:
+            failed.append(task)
+            _cancel(tasks)
+
     with _started(awaitables) as tasks:
         for task in tasks:
-            task.when_done(lambda task=task: task.cancelled and _cancel(tasks))  # type: ignore[misc]
+            task.when_done(partial(give_up_if_cancelled, task))
         return [await task for task in tasks]
 
 

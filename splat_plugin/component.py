@@ -2,12 +2,15 @@
 
 from copy import copy
 from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
 
-from engine import Array, Component, Setting
+from engine import Array, Component, SceneError, Setting
 from splat_plugin.axes import Up, righting_matrix, up_vector
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import load
-from splat_plugin.formats.sources import Location, pinned
+from splat_plugin.formats.sources import Location, is_url, pinned
 from splat_plugin.loading import Loading
 from splat_plugin.plugin import SplatPlugin
 from splat_plugin.progress import Progress
@@ -37,6 +40,10 @@ class Splats(Component):
         self, source: Location | SplatCloud, up: Up | None = None, level: int | None = None, background: bool = False
     ) -> None:
         self.up = up
+        self._level, self._background = level, background
+        self._location: str | Path | None = None
+        if isinstance(source, str | PathLike):
+            self._location = str(source) if is_url(source) else Path(source).absolute()
         self._loading: Loading | None = None
         if isinstance(source, SplatCloud):
             if level is not None:
@@ -46,6 +53,19 @@ class Splats(Component):
             self._loading = Loading(partial(_load_and_prepare, pinned(source), level or 0, _is_auto(up)))
         else:
             self._cloud = load(source, level or 0)
+
+    @property
+    def source(self) -> str | Path | SplatCloud:
+        """The URL or file that it shows, or else the cloud."""
+        return self._location or self.cloud
+
+    @property
+    def level(self) -> int | None:
+        return self._level
+
+    @property
+    def background(self) -> bool:
+        return self._background
 
     @property
     def cloud(self) -> SplatCloud:
@@ -58,7 +78,7 @@ class Splats(Component):
             raise TypeError(f"cloud must be a SplatCloud, not {cloud!r}")
         if self._loading:
             self._loading.cancel()
-        self._cloud, self._loading = cloud, None
+        self._cloud, self._loading, self._location, self._level = cloud, None, None, None
         if self.is_attached:
             self.attached()
 
@@ -87,6 +107,17 @@ class Splats(Component):
         """From the file's coordinates to the entity's."""
         up = find_up(self.cloud) if _is_auto(self.up) else self.up
         return righting_matrix(self.cloud.up if up is None else up)
+
+    def to_saved(self) -> dict[str, Any]:
+        if self._location is None:
+            raise SceneError("its cloud is in no file: write one with splat_plugin.save, and give Splats the path")
+        return super().to_saved()
+
+    @classmethod
+    def from_saved(cls, values: dict[str, Any]) -> Self:
+        if isinstance(source := values.get("source"), Path):
+            source.stat()  # a load in the background would miss it only once the old scene is gone
+        return super().from_saved(values)
 
     def attached(self) -> None:
         plugin = self.app.plugin(SplatPlugin)

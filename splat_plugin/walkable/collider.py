@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from os import PathLike
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine import Collider, Entity, Geometry, Mesh, PhysicsError, Shape, triple
+from engine import Array, Collider, Entity, Geometry, Mesh, PhysicsError, Shape, triple
 from splat_plugin.axes import righting_matrix
 from splat_plugin.boxes import Boxes
 from splat_plugin.component import Splats
@@ -24,6 +26,8 @@ class SplatCollider(Collider):
     where the scanned floor ends.
     """
 
+    also_saved = ("visible",)
+
     def __init__(
         self,
         crop: ArrayLike | None = None,
@@ -39,10 +43,34 @@ class SplatCollider(Collider):
             None if mesh is None else (mesh.geometry, np.zeros(3)) if isinstance(mesh, Mesh) else read_mesh(mesh)
         )
         self._guard_edges, self._progress = guard_edges, progress
+        self._mesh_file = None if mesh is None or isinstance(mesh, Mesh) else Path(mesh).absolute()
         self._job: Job | None = None
         self._shape: Shape | None = None
         self._visible = False
         self._wires: Entity | None = None
+
+    @property
+    def crop(self) -> Array | None:
+        return None if np.array_equal(self._boxes.crop, Boxes.of().crop) else self._boxes.crop.copy()
+
+    @property
+    def erase(self) -> Array:
+        return self._boxes.erase.copy()
+
+    @property
+    def mesh(self) -> Path | Mesh | None:
+        """The file, or a copy of the triangles."""
+        if self._mesh_file or not self._mesh:
+            return self._mesh_file
+        return Mesh(self._mesh[0].vertices, self._mesh[0].triangles)
+
+    @property
+    def guard_edges(self) -> bool:
+        return self._guard_edges
+
+    @property
+    def progress(self) -> Progress:
+        return self._progress
 
     @property
     def visible(self) -> bool:
@@ -53,6 +81,9 @@ class SplatCollider(Collider):
     def visible(self, visible: bool) -> None:
         self._visible = visible
         self._show()
+
+    def to_saved(self) -> dict[str, Any]:
+        return {name: value for name, value in super().to_saved().items() if name != "progress"}
 
     def ready(self, dynamic: bool) -> bool:
         if self._mesh:
@@ -113,3 +144,4 @@ class SplatCollider(Collider):
             lines = Mesh(self._shape.geometry.vertices, self._shape.geometry.triangles, "springgreen", unlit=True)
             lines.wireframe = True
             self._wires = self.app.scene.spawn(lines, name="collider", parent=self.entity, position=self._shape.offset)
+            self._wires.saved = False
