@@ -9,6 +9,7 @@ from helpers import add_floor, random_cloud
 from PIL import Image
 from pytest import approx
 
+import engine
 import splat_plugin
 from engine import (
     App,
@@ -137,6 +138,26 @@ def test_references_arrays_and_shared_objects_survive(app, file):
     material = other[Box].material
     assert material is find("first")[Box].material and material.normal.wrap == ("clamp", "mirror")
     assert np.array_equal(material.normal.image, PIXELS)
+
+
+ARGUMENTS = {
+    "Button": {"text": "Go", "width": 90},
+    "Crosshair": {"size": 9},
+    "Cylinder": {"height": 3, "roughness": 0.5},
+    "Fly": {"speed": 7},
+    "Icon": {"picture": PIXELS, "anchor": (0.2, 0.3)},
+    "Label": {"text": "Vase", "above": 0.4},
+    "Orbit": {"target": (1, 2, 3), "distance": 5},
+    "Text": {"text": "Hello", "align": "right"},
+}
+
+
+@pytest.mark.parametrize("name", ARGUMENTS)
+def test_the_engines_components_need_no_registering(app, file, name):
+    kind = getattr(engine, name)
+    app.scene.spawn(kind(**ARGUMENTS[name]), name="it")
+    loaded = reload(app, file)("it")[kind]
+    assert all(np.array_equal(getattr(loaded, field), value) for field, value in ARGUMENTS[name].items())
 
 
 def test_a_hat_stays_on_its_bone_and_nodes_are_not_doubled(app, file, shared):

@@ -172,7 +172,9 @@ class _Reader:
     def _entity(self, number: int) -> Entity:
         if entity := self._find(number):
             return entity
-        raise SceneError(f"no component has made the part {self._records[number].get('name')!r}: has its model changed?")
+        raise SceneError(
+            f"no component has made the part {self._records[number].get('name')!r}: has its model changed?"
+        )
 
     def _find(self, number: int) -> Entity | None:
         """None for a part that no component has made yet."""
