@@ -9,4 +9,4 @@ dependencies:
   - numpy>=2
   - pip
   - pip:
-      - .
+      - .[sound,video]

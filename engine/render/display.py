@@ -49,7 +49,7 @@ class Display:
         self.headless, self.vsync, self.fullscreen = headless, vsync, fullscreen
         self._app, self._size, self._title = app, size, title
         self._window: Window | None = None
-        self._behind = 0.0
+        self._behind = self._captures_behind = 0.0
         app.hud.install(app)
 
     @property
@@ -112,11 +112,20 @@ class Display:
             raise ValueError(f"{camera!r} belongs to another app")
         renderer = self._renderer
         with self._context:
-            view = renderer.view(camera.slot, lens, live=False, pose=pose)
+            view = renderer.view(camera.slot, lens, live=False, behind=self._captures_behind, pose=pose)
             target = renderer.render(view)
             if ids:
                 renderer.identify(view, target)
             return self._readback.begin(view, target, ids)
+
+    @contextmanager
+    def capturing_behind(self, behind: float) -> Iterator[None]:
+        """Meanwhile, captures lag the physics by that share of a step, as live frames do."""
+        self._captures_behind = behind
+        try:
+            yield
+        finally:
+            self._captures_behind = 0
 
     @contextmanager
     def rendering(self) -> Iterator[Renderer]:
