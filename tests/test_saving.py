@@ -18,6 +18,7 @@ from engine import (
     Camera,
     Character,
     Component,
+    Feed,
     FirstPerson,
     Material,
     Mesh,
@@ -141,13 +142,18 @@ def test_references_arrays_and_shared_objects_survive(app, file):
 
 
 ARGUMENTS = {
+    **{name: {"color": (1, 0, 0, 1)} for name in ["Ambient", "Fog", "Sun"]},
     "Button": {"text": "Go", "width": 90},
     "Crosshair": {"size": 9},
     "Cylinder": {"height": 3, "roughness": 0.5},
     "Fly": {"speed": 7},
     "Icon": {"picture": PIXELS, "anchor": (0.2, 0.3)},
     "Label": {"text": "Vase", "above": 0.4},
+    "Mirror": {},
     "Orbit": {"target": (1, 2, 3), "distance": 5},
+    "PointLight": {"range": 3, "shadows": False},
+    "Sky": {},
+    "SpotLight": {"angle": 20},
     "Text": {"text": "Hello", "align": "right"},
 }
 
@@ -158,6 +164,21 @@ def test_the_engines_components_need_no_registering(app, file, name):
     app.scene.spawn(kind(**ARGUMENTS[name]), name="it")
     loaded = reload(app, file)("it")[kind]
     assert all(np.array_equal(getattr(loaded, field), value) for field, value in ARGUMENTS[name].items())
+
+
+def test_a_lit_scene_with_a_monitor_and_a_sky_looks_the_same(app, file):
+    Image.fromarray(PIXELS).save(sky := file.parent / "sky.png")
+    monitor = app.scene.spawn(Box(unlit=True), position=(-0.6, 0, -2))
+    spy = app.scene.spawn(Camera(), engine.SpotLight("red"), name="spy", position=(1, 0, 0))
+    monitor[Box].texture = Feed(spy, (16, 16))
+    app.scene.spawn(Sphere(), engine.Sky(picture=sky), engine.Fog(), position=(1, 0, -2))
+    app.scene.spawn(engine.Mirror(), position=(0, 1, -3))
+    before = app.capture().rgb
+    find = reload(app, file)
+    assert np.array_equal(app.capture().rgb, before) and '"sky.png"' in file.read_text()
+    find("spy").destroy()
+    with pytest.raises(SceneError, match="Feed: it could not be loaded without <Entity 'spy'>"):
+        app.scene.save(file)
 
 
 def test_a_hat_stays_on_its_bone_and_nodes_are_not_doubled(app, file, shared):

@@ -35,9 +35,13 @@ class Encoder:
         """Its class's name, with its fields."""
         with within(type(thing).__name__):
             name, encoded = self._kinds.name_of(type(thing)), {}
-            for field, value in (thing.to_saved() if isinstance(thing, Component) else fields.read(thing)).items():
+            values = thing.to_saved() if isinstance(thing, Component) else fields.read(thing)
+            for field, value in values.items():
                 with within(field):
                     encoded[field] = self.value(value)
+            if gone := [value for value in values.values() if isinstance(value, Entity) and not value.alive]:
+                with within(f"it could not be loaded without {gone[0]!r}, which was destroyed"):
+                    _build(type(thing), values)
             return {name: encoded}
 
     def value(self, value: Any) -> Any:
@@ -105,7 +109,7 @@ class Decoder:
             for field, value in encoded.items():
                 with within(field):
                     values[field] = self.value(value)
-            return kind.from_saved(values) if issubclass(kind, Component) else fields.build(kind, values)
+            return _build(kind, values)
 
     def value(self, data: Any) -> Any:
         if not isinstance(data, dict):
@@ -145,6 +149,10 @@ class Decoder:
             return self.instance(*next(iter(data.items())))
         finally:
             self._objects = objects
+
+
+def _build(kind: type, values: dict[str, Any]) -> object:
+    return kind.from_saved(values) if issubclass(kind, Component) else fields.build(kind, values)
 
 
 def folder_of(file: Path) -> Path:
