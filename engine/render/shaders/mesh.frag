@@ -14,7 +14,12 @@ layout(location = 1) out vec4 depth;
 layout(location = 2) out int id;
 
 const float PLASTIC_REFLECTS = 0.04;
-const float LEAST_ROUGHNESS = 0.12;  // for lamps, which have no size, so that their highlight does
+// A light's size is taken for roughness. That from above stands for all of a scan's lamps and windows.
+#ifdef PROBES
+const float LAMP_SIZE = 0.12, OVERHEAD_SIZE = 0.45;
+#else
+const float LAMP_SIZE = 0.12, OVERHEAD_SIZE = LAMP_SIZE;
+#endif
 
 struct Surface {
     vec3 normal, to_eye;
@@ -36,13 +41,14 @@ Surface surface_of(vec3 albedo) {
     return Surface(mapped_normal(), to_eye, albedo * (1.0 - finish.x), reflects, finish.y, sheen);
 }
 
-void take_lamp(Surface surface, vec3 toward, vec3 light) {
+void take_lamp(Surface surface, vec3 toward, vec3 light, float size) {
     float facing = max(dot(surface.normal, toward), 0.0);
     scattered += surface.diffuse * light * facing;
 #ifdef GLOSSY
     vec3 halfway = unit(toward + surface.to_eye);
-    float slope = pow(max(surface.roughness, LEAST_ROUGHNESS), 2.0), aligned = dot(surface.normal, halfway);
-    float seen = max(dot(surface.normal, surface.to_eye), 1e-3), peak = slope / (1.0 + aligned * aligned * (slope * slope - 1.0));
+    float slope = pow(max(surface.roughness, size), 2.0), aligned = dot(surface.normal, halfway);
+    float seen = max(dot(surface.normal, surface.to_eye), 1e-3);
+    float peak = slope / (1.0 + aligned * aligned * (slope * slope - 1.0));
     float unhidden = 0.5 / mix(2.0 * facing * seen, facing + seen, slope);  // GGX, with Hammon's fit of Smith's term
     vec3 fresnel = mix(surface.reflects, vec3(1.0), pow(clamp(1.0 - dot(halfway, toward), 0.0, 1.0), 5.0));
     reflected += light * fresnel * (facing * peak * peak * unhidden * surface.sheen);
@@ -53,7 +59,8 @@ void take_surroundings(Surface surface, vec3 share) {
     vec3 reflects = vec3(0.0);
 #ifdef GLOSSY
     // Rough surfaces brighten less towards their rim, and reflect from nearer their normal.
-    float rim = pow(clamp(1.0 - dot(surface.normal, surface.to_eye), 0.0, 1.0), 5.0), smoothness = 1.0 - surface.roughness;
+    float rim = pow(clamp(1.0 - dot(surface.normal, surface.to_eye), 0.0, 1.0), 5.0);
+    float smoothness = 1.0 - surface.roughness;
     reflects = mix(surface.reflects, max(vec3(smoothness * smoothness), surface.reflects), rim) * surface.sheen;
     vec3 ray = mix(reflect(-surface.to_eye, surface.normal), surface.normal, pow(surface.roughness, 3.0));
     reflected += reflects * share * light_around(unit(ray), surface.roughness);
@@ -63,7 +70,10 @@ void take_surroundings(Surface surface, vec3 share) {
 
 void take_all_light(Surface surface) {
     vec3 share = ambient * (1.0 - shade_at(point) * smoothstep(0.3, 0.9, plain_normal().y));
-    take_lamp(surface, TO_SUN, share * light_from_above());
+    take_lamp(surface, TO_SUN, share * light_from_above(), OVERHEAD_SIZE);
+#ifdef PROBES
+    reflected *= clamp(surface.roughness / 0.35, 0.05, 1.0);  // a mirror shows the lamps and windows themselves
+#endif
 #ifdef OCCLUSION_MAP
     share *= mix(1.0, texture(occlusion_map, uv_for(occlusion_place)).r, strengths.z);
 #endif
@@ -71,7 +81,7 @@ void take_all_light(Surface surface) {
 #ifdef LAMPS
     for (int lamp = 0; lamp < lamp_count; lamp++) {
         vec3 toward, light = light_of(lamp, point, toward);
-        take_lamp(surface, toward, light * reaches_mesh(lamp, point, plain_normal(), toward));
+        take_lamp(surface, toward, light * reaches_mesh(lamp, point, plain_normal(), toward), LAMP_SIZE);
     }
 #endif
 }
@@ -91,7 +101,7 @@ void main() {
     float alpha = base.a;
 #if defined(LIMITS) && !defined(BLEND)
     // Glass lets light through, but reflects no less for that.
-    alpha = mix(alpha, 1.0, min(1.0, max(reflected.r, max(reflected.g, reflected.b))));
+    alpha = mix(alpha, 1.0, min(1.0, brightest(reflected)));
     scattered *= base.a / max(alpha, 1e-4), reflected /= max(alpha, 1e-4);
 #endif
     vec3 shown = filmed(scattered + reflected, length(point));

@@ -30,7 +30,7 @@ uniform int probe_count;
 
 // A scan's lamps are clipped to white, so its panorama has too little light in it. What is missing comes from above:
 // as much as would make the scan's mean colour this share of the light on it, if that does not exceed white.
-const float MEAN_ALBEDO = 0.4, BRIGHTEST = 1.15;
+const float MEAN_ALBEDO = 0.4, BRIGHTEST = 1.0;
 
 // The two nearest, and the second's share. That is nothing when a third is as near, so no probe comes with a jump.
 vec3 nearest_probes(vec3 point) {
@@ -55,7 +55,7 @@ vec4 in_probes(vec3 which, vec3 ray, float roughness) {
 vec4 key_light_of(vec3 which) {
     vec4 above = in_probes(which, TO_SUN, 1.0), mean = 0.5 * (above + in_probes(which, -TO_SUN, 1.0));
     vec3 missing = mean.rgb * (1.0 / MEAN_ALBEDO - 1.0) * 2.0 * above.a;
-    float room = BRIGHTEST * above.a - max(above.r, max(above.g, above.b));
-    return vec4(missing * clamp(room / max(max(missing.r, missing.g), max(missing.b, 1e-6)), 0.0, 1.0), above.a);
+    float room = BRIGHTEST * above.a - brightest(above.rgb);
+    return vec4(missing * clamp(room / max(brightest(missing), 1e-6), 0.0, 1.0), above.a);
 }
 #endif

@@ -5,7 +5,7 @@ uniform vec4 overhead_place;  // its middle, from the eye, and its side in metre
 
 const float OVERHEAD_SIDE = 1024.0;
 const int OVERHEAD_LEVELS = 7;
-const float SHADE_OF_A_LEVEL = 0.55, DARKEST = 0.9;
+const float SHADE_OF_A_LEVEL = 0.65, DARKEST = 0.9;
 
 // A cubic B-spline from four bilinear taps, as the coarse levels would show their squares.
 vec3 overhead_at(vec2 uv, int level) {
@@ -30,8 +30,8 @@ float shade_at(vec3 point) {
         if (column.r < 1e-3 && level < OVERHEAD_LEVELS - 2 || column.r == 0.0) break;
         float blur = float(1 << level) / OVERHEAD_SIDE;
         float top = column.g / column.r - 0.5 - within.y, bottom = 0.5 - column.b / column.r - within.y;
-        float near = smoothstep(0.0, blur, top) * (1.0 - smoothstep(blur, 6.0 * blur, bottom));
-        light *= 1.0 - SHADE_OF_A_LEVEL * min(2.0 * column.r, 1.0) * near;
+        float near = smoothstep(0.0, blur, top) * (1.0 - smoothstep(0.0, 8.0 * blur, bottom));
+        light *= 1.0 - SHADE_OF_A_LEVEL * (1.0 - exp(-4.0 * column.r)) * near;
     }
     return DARKEST * fade * (1.0 - light);
 }

@@ -8,10 +8,12 @@ const float SUNLIGHT = 0.62, SKYLIGHT = 0.5, GROUNDLIGHT = 0.2;
 vec3 light_beyond(vec3 ray, float roughness) {
 #if defined(SKY_PICTURE)
     return sky_color * in_panorama(0.0, place_of(to_sky * ray), roughness).rgb;
-#elif defined(SKY)
-    return sky_color * mix(GROUNDLIGHT / SKYLIGHT, 1.0, clamp(0.5 + 0.5 * ray.y / max(roughness, 0.02), 0.0, 1.0));
 #else
-    return vec3(mix(GROUNDLIGHT, SKYLIGHT, clamp(0.5 + 0.5 * ray.y / max(roughness, 0.02), 0.0, 1.0)));
+    vec3 daylight = vec3(mix(GROUNDLIGHT, SKYLIGHT, clamp(0.5 + 0.5 * ray.y / max(roughness, 0.02), 0.0, 1.0)));
+#ifdef SKY
+    daylight *= mix(sky_color, vec3(brightest(sky_color)), 0.5);  // a real sky is paler than it is painted
+#endif
+    return daylight;
 #endif
 }
 
@@ -29,7 +31,7 @@ vec3 light_from_above() {
 #if defined(OWN_SUN)
     vec3 sun = vec3(0.0);
 #elif defined(SKY)
-    vec3 sky = light_beyond(TO_SUN, 1.0), sun = vec3(min(SUNLIGHT, max(sky.r, max(sky.g, sky.b))));
+    vec3 sun = vec3(min(SUNLIGHT, 1.5 * brightest(light_beyond(TO_SUN, 1.0))));
 #else
     vec3 sun = vec3(SUNLIGHT);
 #endif
