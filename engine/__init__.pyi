@@ -2,11 +2,14 @@ from .app import App
 from .atmosphere import Ambient, Fog, Sky
 from .audio import Sound
 from .camera import Camera
+from .camera_path import CameraPath
 from .carry import Carry
 from .component import Component, Setting
 from .controls import Fly, Orbit
 from .entity import Entity
+from .events import Event
 from .feeds import Feed
+from .files import replacing
 from .first_person import FirstPerson
 from .geometry import Geometry
 from .gltf import Gltf
@@ -36,7 +39,6 @@ from .physics.standing import best_view
 from .physics.trigger import Trigger
 from .physics.world import Hit
 from .plugin import Plugin
-from .recording import CameraPath
 from .render.context import GraphicsError
 from .render.frame import Frame
 from .render.gpu import Gpu
@@ -44,7 +46,7 @@ from .render.shader import Kernel, Shader
 from .render.stats import Stats
 from .render.target import Span, Target
 from .render.view import Lens, Light, View
-from .saving import SceneError, saveable
+from .saving import SceneError
 from .scene import Scene
 from .script import Script, ScriptError
 from .tasks import Task
@@ -67,6 +69,7 @@ __all__ = [
     "Crosshair",
     "Cylinder",
     "Entity",
+    "Event",
     "Feed",
     "FirstPerson",
     "FixedJoint",
@@ -117,9 +120,9 @@ __all__ = [
     "best_view",
     "polar_factor",
     "pose_matrix",
+    "replacing",
     "rotation_matrices",
     "rotation_quaternions",
-    "saveable",
     "transform_points",
     "triple",
     "vector",

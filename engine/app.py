@@ -12,7 +12,8 @@ from time import perf_counter
 from typing import Self, TypeVar
 
 from engine.audio import Audio
-from engine.camera import Camera
+from engine.camera import Camera, picture_size
+from engine.camera_path import CameraPath
 from engine.color import Color, rgba
 from engine.entity import Entity
 from engine.events import Occasion
@@ -23,9 +24,9 @@ from engine.maths import Numbers, not_negative, positive
 from engine.owner import Timekeeper
 from engine.physics.world import Physics
 from engine.plugin import Plugin
-from engine.recording import CameraPath, record
+from engine.recording import record
 from engine.render.batches import MeshBatches
-from engine.render.display import Display, picture_size
+from engine.render.display import Display
 from engine.render.frame import Frame
 from engine.render.poses import from_opencv
 from engine.render.readback import IN_FLIGHT, PendingFrame
@@ -140,6 +141,13 @@ class App(Timekeeper):
             if not self._closed:
                 self._wait_for_plugins()
                 self._advance(self.fixed_dt, interpolate=False)
+
+    def advance(self, dt: float) -> float:
+        """As `tick`, but it waits as `step` does, and draws nothing. Gives the share of a step still to go."""
+        self._check_open()
+        self._wait_for_plugins()
+        self._advance(not_negative(dt, "dt"), interpolate=True)
+        return 1 - self._unsimulated / self.fixed_dt
 
     def _advance(self, dt: float, interpolate: bool) -> None:
         """The first half of a frame. `Renderer.render` goes on: transforms, meshes, splats and glass, HUD."""

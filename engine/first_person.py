@@ -122,10 +122,9 @@ class FirstPerson(Script):
         corners = self.app.physics.static_triangles().reshape(-1, 3)
         low, high = (corners.min(axis=0), corners.max(axis=0)) if len(corners) else np.zeros((2, 3))
         under, size = np.array([(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2]), float((high - low).max())
-        slab = Box((GROUND_SIZE + size, 1, GROUND_SIZE + size), "#55585c")
+        slab = Box((GROUND_SIZE + size, 1, GROUND_SIZE + size), "#55585c", shadows=False)
         slab.visible = bool(len(corners))
         self._ground = self.app.scene.spawn(slab, Body(mass=0), name="ground", position=under - (0, 0.5, 0))
-        self._ground.saved = False
         if not len(corners):
             return under, 0
         feet = under + np.array([0, 0, (high[2] - low[2]) / 2 + max(size, 1.2)])

@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Iterator
 from functools import lru_cache
+from io import BytesIO
 from math import ceil
 from os import PathLike
 from pathlib import Path
@@ -31,9 +32,9 @@ def font_file(path: str | PathLike[str] | None, name: str) -> Path | None:
 
 @lru_cache(maxsize=16)
 def _font(file: Path | None, em: int) -> ImageFont.FreeTypeFont:
-    import fontpkg
+    import pymupdf_fonts
 
-    return ImageFont.FreeTypeFont(file or fontpkg.path("Noto Sans"), em)  # Pillow's own has little more than ASCII
+    return ImageFont.FreeTypeFont(file or BytesIO(pymupdf_fonts.myfont("figo")), em)  # Pillow's own has only ASCII
 
 
 def typeset(text: str, file: Path | None, em: int, room: tuple[int, int], align: Align | None) -> Image.Image:

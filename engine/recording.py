@@ -8,15 +8,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engine.camera import picture_size
 from engine.camera_path import CameraPath
 from engine.maths import Array, positive
-from engine.render.display import picture_size
 from engine.video import write_video
 
 if TYPE_CHECKING:
     from engine.app import App
-
-__all__ = ["CameraPath", "record"]
 
 SPEED = 1  # metres a second along a path, when no time is given
 
@@ -29,7 +27,6 @@ def record(
     size: tuple[int, int] | None,
     fps: float,
 ) -> None:
-    app._check_open()
     if not isinstance(path, CameraPath | None):
         raise TypeError(f"path must be a CameraPath, not {path!r}; to film the camera, pass seconds=...")
     if seconds is None:
@@ -46,7 +43,5 @@ def _play(app: App, path: CameraPath | None, count: int, dt: float) -> Generator
     """A frame's time at a time. Bodies are drawn between their steps, as in a window, or they would judder."""
     for index in range(count):
         pose = path.pose(index / max(1, count - 1)) if path else None
-        app._wait_for_plugins()
-        app._advance(dt, interpolate=True)
-        with app.display.capturing_behind(1 - app._unsimulated / app.fixed_dt):
+        with app.display.capturing_behind(app.advance(dt)):
             yield pose

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Set
 from time import perf_counter, sleep
 
+import splat_plugin
 from engine import App, Array, Entity, Gpu, Hit, Plugin, Span, View
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.draw_list import DrawList, Entry
@@ -74,6 +75,7 @@ class SplatPlugin(Plugin):
         if self._app:
             raise ValueError("this SplatPlugin is in another app: make one for each")
         self._app = app
+        app.scene.register(splat_plugin.Splats, splat_plugin.SplatCollider)  # by their lazy names, as they import this
         if self._route_name != "auto":
             self._route = ROUTES[self._route_name]()
 

@@ -38,7 +38,7 @@ def test_a_mirror_shows_the_scene_as_if_it_stood_mirrored_behind_it(splat_app, s
     scene = splat_app.scene
     things = scene.spawn()
     scene.spawn(Splats(random_cloud(60, size=0.2)), parent=things, position=(-2.2, 0.2, 3), scale=0.6)
-    scene.spawn(Box(0.4, "gold", unlit=True), parent=things, position=(-1.6, -0.5, 2))
+    scene.spawn(Box(0.5, "gold", unlit=True), parent=things, position=(-1.6, -0.5, 2))
     look(splat_app, (1, 0.2, 2))
     things.scale = 1, 1, -1
     expected = splat_app.capture((200, 150)).rgb[45:105, 70:130]

@@ -2,8 +2,8 @@
 
 import gc
 
-import fontpkg
 import numpy as np
+import pymupdf_fonts
 import pytest
 from helpers import balls
 from PIL import Image, ImageDraw, features
@@ -12,7 +12,6 @@ from pytest import approx
 from engine import App, Body, Box, Button, Camera, Collider, Crosshair, Icon, Label, Text, widgets
 from splat_plugin import Splats
 
-ITALIC = fontpkg.path("Noto Sans", style="italic")
 RED = np.full((10, 20, 3), (255, 0, 0), np.uint8)
 
 
@@ -91,17 +90,19 @@ def test_an_icon_keeps_its_alpha_and_its_way_up(app, tmp_path, monkeypatch):
     assert box(app) == (7, 7, 27, 47)
 
 
-def test_the_default_font_has_accents_greek_and_cyrillic(app):
-    text, letters, seen = app.hud.add(Text()), "\uffffeéłőệßλΩжЯї€", set()
+def test_the_default_font_has_eight_scripts(app):
+    text, letters, seen = app.hud.add(Text()), "\uffffeéłőệßλΩжЯї€שعकกბ", set()
     for text.text in letters:
         seen.add(picture(app).tobytes())
     assert len(seen) == len(letters)
 
 
-def test_a_font_is_set_for_a_widget_or_for_all(app):
+def test_a_font_is_set_for_a_widget_or_for_all(app, tmp_path):
+    italic = tmp_path / "italic.ttf"
+    italic.write_bytes(pymupdf_fonts.myfont("figit"))
     text = app.hud.add(Text("fancy"))
-    upright, app.hud.font = picture(app), ITALIC
-    slanted, app.hud.font, text.font = picture(app), None, ITALIC
+    upright, app.hud.font = picture(app), italic
+    slanted, app.hud.font, text.font = picture(app), None, italic
     assert (slanted != upright).any() and (picture(app) == slanted).all()
 
 

@@ -1,8 +1,10 @@
 """The picture contract, on every route."""
 
 import json
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -211,13 +213,15 @@ def test_the_store_grows_and_reuses_pages(splat_app):
 
 def test_the_shaders_are_valid_glsl_410_and_the_kernels_430(tmp_path):
     need(shutil.which("glslangValidator"), "glslangValidator")
-    every = ["LIMITS", "DEPTH", "VEIL", "TEXTURED", "EXACT", "FINE", "ORTHOGRAPHIC", "MESHES", "ALONE"]
+    every = ["LIMITS", "DEPTH", "VEIL", "EXACT", "FINE", "ORTHOGRAPHIC", "MESHES", "ALONE"]
+    every += re.findall(r"(?:ifdef |defined\()(\w+)", "".join(map(Path.read_text, shader.SHADERS.iterdir())))
     every = dict.fromkeys([*every, "SH_1", "SH_2", "SH_3", "SH_4"], True)
     sizes = lists.SIZES | tiles.TilesRoute.layout | {"PARTS": 1}
     paths = [path for folder in (shader.SHADERS, quads.SHADERS) for path in folder.rglob("*.*")]
     paths = [path for path in paths if path.suffix != ".glsl"]
     for path in paths:
-        for defines in {}, every | {"SH_BYTES": 1, "ROUND": 2}:
+        others = dict.fromkeys(["FED", "MASK", "TANGENTS", "SKINNED", "SKY_PICTURE", "OWN_SUN", "PICTURE"], False)
+        for defines in {}, *(every | {"SH_BYTES": 1, "ROUND": 2} | fewer for fewer in ({}, others)):
             (tmp_path / path.name).write_text(shader.shader_source(path, (sizes | defines).items()))
             result = subprocess.run(["glslangValidator", tmp_path / path.name], capture_output=True, text=True)
             assert result.returncode == 0, result.stdout

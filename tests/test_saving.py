@@ -46,7 +46,7 @@ class Holder(Script):
 @pytest.fixture
 def app():
     with App([SplatPlugin("worker")], headless=True, size=(48, 36)) as app:
-        app.scene.register(Holder, Splats, SplatCollider)
+        app.scene.register(Holder)
         yield app
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING
 
-from engine.camera import Camera
+from engine.camera import Camera, picture_size
 from engine.entity import Entity
 from engine.maths import Array
 from engine.render.context import Context, headless_context
@@ -22,12 +22,6 @@ from engine.window import Window
 
 if TYPE_CHECKING:
     from engine.app import App
-
-
-def picture_size(size: tuple[int, int]) -> tuple[int, int]:
-    if len(size) != 2 or not all(isinstance(side, Integral) and side > 0 for side in size):
-        raise ValueError(f"size must be a width and a height in whole pixels, not {size!r}")
-    return int(size[0]), int(size[1])
 
 
 class Display:
@@ -83,7 +77,7 @@ class Display:
             return
         size, hud = self.size, self._app.hud
         with self._context as gl:
-            view = renderer.view(camera.slot, Lens.of(camera[Camera], size), live=True, behind=behind)
+            view = renderer.view(camera, Lens.of(camera[Camera], size), live=True, behind=behind)
             if window is None:
                 renderer.render(view)
                 gl.finish()
@@ -101,7 +95,7 @@ class Display:
         """
         renderer, camera = self._renderer, self._app.camera
         with self._context:
-            view = renderer.view(camera.slot, Lens.of(camera[Camera], self.size), live=True, behind=self._behind)
+            view = renderer.view(camera, Lens.of(camera[Camera], self.size), live=True, behind=self._behind)
             target = renderer.render(view)
             if hud:
                 self._overlay.draw(self._app.hud.sprites(view, figures=False), target.picture, self.density)
@@ -112,7 +106,7 @@ class Display:
             raise ValueError(f"{camera!r} belongs to another app")
         renderer = self._renderer
         with self._context:
-            view = renderer.view(camera.slot, lens, live=False, behind=self._captures_behind, pose=pose)
+            view = renderer.view(camera, lens, live=False, behind=self._captures_behind, pose=pose)
             target = renderer.render(view)
             if ids:
                 renderer.identify(view, target)

@@ -37,6 +37,8 @@ class Feeds:
         balls = self._bounds.balls(view.transforms)
         in_view = set(balls.batches[view.sees(balls.centres, balls.radii)].tolist())
         sources = dict.fromkeys(source for place, source in fed.items() if place in in_view)
+        if not sources:
+            return
         with view.gpu.stopwatch.stage("feeds"):
             for source in sorted(sources, key=lambda source: isinstance(source, Mirror)):  # they may show monitors
                 if isinstance(source, Mirror):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import moderngl
 
 from engine.camera import Camera
+from engine.entity import Entity
 from engine.maths import Array
 from engine.render.bounds import MeshBounds
 from engine.render.feeds import Feeds
@@ -36,15 +37,20 @@ class Renderer:
         self.ray_target = Target(self.gpu, (1, 1))
         self._targets: dict[bool, Target] = {}
 
-    def view(self, slot: int, lens: Lens, live: bool, behind: float = 0, pose: Array | None = None) -> View:
-        """From the camera in that slot, or with its settings from a world matrix of its own."""
+    def view(self, camera: Entity, lens: Lens, live: bool, behind: float = 0, pose: Array | None = None) -> View:
+        """From a camera, or with its settings from a world matrix of its own."""
         transforms = self.resolve(behind)
         target = self._targets.get(live)  # the window and captures each keep their buffers
         if target is None or target.size != lens.size:
             target = self._targets[live] = Target(self.gpu, lens.size, with_ids=not live)
-        self._camera = self._app.scene.at_slot(slot)[Camera]
+        self._camera = camera[Camera]
         return View(
-            self.gpu, lens, live, transforms, *rigid_and_inverse(transforms[slot] if pose is None else pose), target
+            self.gpu,
+            lens,
+            live,
+            transforms,
+            *rigid_and_inverse(transforms[camera.slot] if pose is None else pose),
+            target,
         )
 
     def resolve(self, behind: float) -> Array:

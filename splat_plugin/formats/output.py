@@ -11,10 +11,9 @@ from urllib.parse import quote
 
 import numpy as np
 
-from engine import Array
+from engine import Array, replacing
 from splat_plugin.axes import Up, axis_name
 from splat_plugin.cloud import TRAININGS, SplatCloud
-from splat_plugin.files import replacing
 from splat_plugin.formats.limits import LONGEST_JSON
 from splat_plugin.lazy import LazyCloud
 from splat_plugin.progress import Progress, Stages

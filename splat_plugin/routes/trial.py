@@ -10,10 +10,9 @@ import numpy as np
 from platformdirs import user_cache_path
 
 import engine
-from engine import Array, Entity, Gpu, GraphicsError, Lens, Span, Target, View
+from engine import Array, Entity, Gpu, GraphicsError, Lens, Span, Target, View, replacing
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.draw_list import DrawList, Entry
-from splat_plugin.files import replacing
 from splat_plugin.packing import Precision
 from splat_plugin.quality import EXACT, FAST, Quality
 from splat_plugin.routes.route import SHADERS, Route

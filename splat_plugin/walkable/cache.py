@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from engine import Geometry
-from splat_plugin.files import replacing
+from engine import Geometry, replacing
 
 MOST_FILES = 100  # of about 3 MB each
 

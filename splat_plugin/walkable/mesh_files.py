@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engine import Array, Geometry
-from splat_plugin.files import replacing
+from engine import Array, Geometry, replacing
 
 
 def read_mesh(path: str | PathLike[str]) -> tuple[Geometry, Array]:

@@ -72,7 +72,7 @@ void take_all_light(Surface surface) {
     vec3 share = ambient * (1.0 - shade_at(point) * smoothstep(0.3, 0.9, plain_normal().y));
     take_lamp(surface, TO_SUN, share * light_from_above(), OVERHEAD_SIZE);
 #ifdef PROBES
-    reflected *= clamp(surface.roughness / 0.35, 0.05, 1.0);  // a mirror shows the lamps and windows themselves
+    reflected *= clamp(surface.roughness / 0.35, 0.0, 1.0);  // a mirror shows the lamps and windows themselves
 #endif
 #ifdef OCCLUSION_MAP
     share *= mix(1.0, texture(occlusion_map, uv_for(occlusion_place)).r, strengths.z);
