@@ -50,6 +50,7 @@ class Transforms:
         self.moved: set[int] = set()
         """Slots that a program has set since the last `announce`."""
         self.on_moved: Callable[[set[int]], None] = lambda slots: None
+        self.on_released: Callable[[int], None] = lambda slot: None
         self.catch_up: Callable[[], None] | None = None
         """Set while physics holds newer poses than these arrays. Call it before touching them."""
         self.children: dict[int, set[int]] = {}
@@ -75,6 +76,7 @@ class Transforms:
         for slots in self.moved, self._undrawn, self._lagging:
             slots.discard(slot)
         self._free.append(slot)
+        self.on_released(slot)
 
     def set_parent(self, slot: int, parent: int) -> None:
         old = int(self._parents[slot])
@@ -101,7 +103,7 @@ class Transforms:
 
     def announce(self) -> None:
         """Tell physics what the program has moved."""
-        if self.moved:
+        while self.moved:  # which may move what is joined to it
             moved, self.moved = self.with_descendants(self.moved), set()
             self._undrawn |= moved
             self.on_moved(moved)

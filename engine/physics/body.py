@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.component import Setting
 from engine.events import Event
-from engine.maths import Numbers, Vector, not_negative, optional, triple, vector
+from engine.maths import Numbers, Vector, flag, not_negative, optional, triple, vector
 from engine.physics.shape import Physical
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Contact:
 
 
 class Body(Physical):
-    """Takes its shape from the entity's collider or mesh.
+    """Takes its shape from the entity's collider, mesh or `Model`.
 
     `mass` 0 is static. A `kinematic` body goes where the program puts it, and pushes dynamic ones aside.
     The `bounce` and `friction` of two bodies multiply, so both are 1 by default for one that is not dynamic.
@@ -38,7 +38,9 @@ class Body(Physical):
     mass = Setting(not_negative)
     bounce = Setting(optional(not_negative))
     friction = Setting(optional(not_negative))
-    kinematic = Setting(lambda value, name: bool(value))
+    kinematic = Setting(flag)
+    carried = Setting(flag)
+    """Whether someone holds it, so that it passes through characters."""
 
     def __init__(
         self,
@@ -49,6 +51,7 @@ class Body(Physical):
         kinematic: bool = False,
     ) -> None:
         self.mass, self.bounce, self.friction, self.kinematic = mass, bounce, friction, kinematic
+        self.carried = False
         self.contacts = Event()
         self.solid: Solid | None = None
         self._watched = False

@@ -1,17 +1,23 @@
-"""One pybullet world, and the collision shapes that it has been given."""
+"""One pybullet world, and the collision shapes that it has been given.
 
-import hashlib
+pybullet frees nothing of a shape, and not all of a body, until it is disconnected. So each shape is made once,
+and what has been spent is counted, for the scene to move to a fresh world when much of it is waste.
+"""
+
 import os
-from collections.abc import Iterator
-from functools import cache, partial
+from collections.abc import Iterable
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from engine.maths import Array, Numbers
+from engine.physics.form import Form, Piece
+from engine.physics.shape import Shape
 
-# pybullet takes 8,192 vertices and 32,768 indices at a time on macOS.
-MOST_VERTICES, MOST_TRIANGLES = 8_000, 10_000
+BODY_BYTES, CORNER_BYTES = 1_000, 2  # that each body leaves behind: as measured, and for each vertex of its shape
+PARKED_BYTES = 20_000  # more than it takes, as it costs time too
+PARKING = 0, 1e7, 0
 
 
 class PhysicsError(RuntimeError):
@@ -39,43 +45,85 @@ class Bullet:
     def __init__(self) -> None:
         self.module = _pybullet()
         self.client = self.module.connect(self.module.DIRECT)
-        # pybullet never frees a shape that was used, so each is made once.
-        self._shapes: dict[object, list[int]] = {}
+        self.spent = 0
+        """Bytes, roughly."""
+        self._forms: dict[object, Form] = {}
+        self._primitives: dict[object, Piece] = {}
+        self._shapes: dict[Piece, int] = {}
+        self._paired: set[int] = set()
+        self._parked: set[int] = set()
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self.module, name)
         setattr(self, name, partial(found, physicsClientId=self.client) if callable(found) else found)
         return getattr(self, name)
 
+    @cached_property
+    def ground(self) -> int:
+        """A body with no shape at the origin, for joints to hold on to."""
+        body: int = self.createMultiBody(0, useMaximalCoordinates=True)
+        self.park(body, (0, 0, 0))
+        return body
+
     def sphere(self, radius: float) -> int:
-        return self._primitive(self.GEOM_SPHERE, radius=round(radius, 6))
+        return self._primitive("GEOM_SPHERE", radius=round(radius, 6))
 
     def box(self, size: Numbers) -> int:
-        return self._primitive(self.GEOM_BOX, halfExtents=tuple(round(side / 2, 6) for side in size))
+        return self._primitive("GEOM_BOX", halfExtents=tuple(round(side / 2, 6) for side in size))
 
     def capsule(self, radius: float, length: float) -> int:
         """Along z, with `length` between the centres of its ends."""
-        return self._primitive(self.GEOM_CAPSULE, radius=radius, height=length)
+        return self._primitive("GEOM_CAPSULE", radius=radius, height=length)
 
-    def hull(self, corners: Array) -> int:
-        key = _digest(corners)
-        if key not in self._shapes:
-            kept = corners[:: -(-len(corners) // MOST_VERTICES)]
-            self._shapes[key] = [self.createCollisionShape(self.GEOM_MESH, vertices=kept.tolist())]
-        return self._shapes[key][0]
+    def form(self, shape: Shape, stretch: Array, dynamic: bool) -> Form:
+        key = shape.geometry, *shape.extent, *shape.offset, *stretch.round(6).ravel().tolist(), dynamic
+        if key not in self._forms:
+            self._forms[key] = Form(shape, stretch, dynamic)
+            self.spent += self._forms[key].size
+        return self._forms[key]
 
-    def surface(self, vertices: Array, triangles: Array) -> list[int]:
-        key = _digest(vertices), _digest(triangles)
-        if key not in self._shapes:
-            flags = self.GEOM_FORCE_CONCAVE_TRIMESH | self.GEOM_CONCAVE_INTERNAL_EDGE
-            self._shapes[key] = [
-                self.createCollisionShape(self.GEOM_MESH, vertices=v.tolist(), indices=i.tolist(), flags=flags)
-                for v, i in _pieces(vertices, triangles, vertices[triangles].mean(axis=1))
-            ]
-        return self._shapes[key]
+    def inherit(self, old: "Bullet", forms: set[Form]) -> None:
+        self._forms = {key: form for key, form in old._forms.items() if form in forms}
+        self.spent += sum(form.size for form in forms)
+
+    def shape(self, piece: Piece) -> int:
+        if piece not in self._shapes:
+            arguments = {name: np.asarray(value).tolist() for name, value in piece.arguments.items()}
+            if piece.is_surface:
+                arguments["flags"] = self.GEOM_FORCE_CONCAVE_TRIMESH | self.GEOM_CONCAVE_INTERNAL_EDGE
+            self._shapes[piece] = self.createCollisionShape(getattr(self, piece.kind), **arguments)
+            self.spent += piece.size
+        return self._shapes[piece]
+
+    def add_body(self, piece: Piece, mass: float, position: Numbers, rotation: Numbers, maximal: bool) -> int:
+        self.spent += body_size(piece)
+        body: int = self.createMultiBody(
+            mass, self.shape(piece), basePosition=position, baseOrientation=rotation, useMaximalCoordinates=maximal
+        )
+        return body
+
+    def remove_body(self, body: int) -> None:
+        if body in self._paired:  # pybullet would hand its number, and so its pairs, to the next body
+            self.park(body, PARKING)
+        else:
+            self.removeBody(body)
+
+    def park(self, body: int, position: Numbers) -> None:
+        self.setCollisionFilterGroupMask(body, -1, 0, 0)
+        self.resetBasePositionAndOrientation(body, position, (0, 0, 0, 1))
+        self.changeDynamics(body, -1, mass=0, activationState=self.ACTIVATION_STATE_ENABLE_SLEEPING)
+        self.changeDynamics(body, -1, activationState=self.ACTIVATION_STATE_SLEEP)
+        self._parked.add(body)
+        self.spent += PARKED_BYTES
+
+    def let_pass(self, body: int, others: Iterable[int]) -> None:
+        """They do not collide, for as long as `body` lasts."""
+        for other in others:
+            self.setCollisionFilterPair(body, other, -1, -1, 0)
+            self._paired |= {body, other}
 
     def bodies_within(self, low: Numbers, high: Numbers) -> list[int]:
-        return [body for body, _ in self.getOverlappingObjects(low, high) or ()]
+        return [body for body, _ in self.getOverlappingObjects(low, high) or () if body not in self._parked]
 
     def touches(self, shape: int, position: Numbers, rotation: Numbers, body: int) -> tuple[Any, ...]:
         """The contact points of a shape, held at a pose, with a body."""
@@ -84,24 +132,12 @@ class Bullet:
         )
         return points
 
-    def _primitive(self, kind: int, **size: object) -> int:
+    def _primitive(self, kind: str, **size: object) -> int:
         key = kind, *size.values()
-        if key not in self._shapes:
-            self._shapes[key] = [self.createCollisionShape(kind, **size)]
-        return self._shapes[key][0]
+        if key not in self._primitives:
+            self._primitives[key] = Piece(kind, size)
+        return self.shape(self._primitives[key])
 
 
-def _digest(array: Array) -> bytes:
-    return hashlib.sha1(array.round(5).tobytes(), usedforsecurity=False).digest()
-
-
-def _pieces(vertices: Array, triangles: Array, centres: Array) -> Iterator[tuple[Array, Array]]:
-    """Halve a mesh across its longest side until pybullet will take each piece."""
-    if len(triangles) <= MOST_TRIANGLES:
-        used, indices = np.unique(triangles.ravel(), return_inverse=True)
-        if len(used) <= MOST_VERTICES:
-            yield vertices[used], indices
-            return
-    order = np.argpartition(centres[:, np.ptp(centres, axis=0).argmax()], len(centres) // 2)
-    for half in np.array_split(order, 2):
-        yield from _pieces(vertices, triangles[half], centres[half])
+def body_size(piece: Piece) -> int:
+    return BODY_BYTES + CORNER_BYTES * len(piece.arguments.get("vertices", ()))

@@ -6,10 +6,11 @@ stairs and the noise of a scan, which would catch a capsule that was dragged alo
 
 from __future__ import annotations
 
-from math import ceil, cos, radians, sqrt
+from math import ceil, cos, hypot, radians, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from pyglm import glm
 
 from engine.component import Setting
 from engine.entity import Entity
@@ -25,6 +26,7 @@ UPRIGHT = (sqrt(0.5), 0, 0, sqrt(0.5))  # pybullet's capsules lie along z
 TOUCH = 0.002  # metres of overlap that are let be
 SQUEEZE = 0.02  # a move that leaves more overlap than this is refused
 PUSH_DEPTH = 0.04  # how far it leans into a light body, which physics then moves out of the way
+SHOVE = 300  # newtons, with which it pushes a door
 TERMINAL_SPEED = 55
 CROUCH = 0.6  # of its height
 NEAR_ENOUGH = 1.0  # metres between a goal and the floor that stands for it
@@ -34,6 +36,18 @@ class Ground(NamedTuple):
     height: float
     normal: Array
     solid: Solid
+
+
+class Overlap(NamedTuple):
+    depth: float
+    normal: Array
+    """The way out."""
+    solid: Solid | None
+    point: Numbers
+
+
+CLEAR = Overlap(0, UP, None, (0, 0, 0))
+FOOTHOLDS = ~(Group.CHARACTER | Group.LEAVING)
 
 
 class Character(Collider):
@@ -62,6 +76,7 @@ class Character(Collider):
         self._jumping = False
         self._support: Solid | None = None
         self._perch: Solid | None = None  # what the capsule itself rests on, with no ground in reach
+        self._leant_on = CLEAR
         self._velocity = np.zeros(3)
         self._journey: Journey | None = None
         self._guard = EdgeGuard(self)
@@ -72,6 +87,11 @@ class Character(Collider):
     @property
     def grounded(self) -> bool:
         return self._support is not None
+
+    @property
+    def ground(self) -> Entity | None:
+        """What it stands on."""
+        return self._support.entity if self._support else None
 
     @property
     def velocity(self) -> Vector:
@@ -153,9 +173,10 @@ class Character(Collider):
         rise = self._rise
         self._rise = max(rise - gravity * dt, -TERMINAL_SPEED)
         motion = (velocity + UP * (rise + self._rise) / 2) * dt
-        strides = max(1, ceil(np.linalg.norm(motion) / (min(self.radius, self.step_height) / 2)))
+        strides = max(1, ceil(hypot(*motion.tolist()) / (min(self.radius, self.step_height) / 2)))
         for _ in range(strides):
             feet = self._stride(feet, motion / strides, own)
+        self._shove(dt)
         self._velocity, self._left_at = (feet - start) / dt, feet
         if np.abs(feet - start).max() > 1e-7:
             self.entity.world_position = feet
@@ -164,9 +185,21 @@ class Character(Collider):
         if self._wants_crouch != self._crouching:
             self._change_stance(feet, own)
 
+    def _shove(self, dt: float) -> None:
+        """Push what has a joint, no faster than it walks, and with a force that the joint can bear."""
+        (_, normal, solid, at), self._leant_on = self._leant_on, CLEAR
+        if solid:
+            point, inward = glm.dvec3(*at), -glm.dvec3(*normal.tolist())
+            twist = glm.cross(point - solid.mass_pose()[0], inward)
+            closing = glm.dot(glm.dvec3(*self._wish.tolist()) - solid.velocity_at(point), inward)
+            impulse = min(SHOVE * dt, closing / (1 / solid.inertia[0] + glm.dot(twist, solid.spin_from(twist))))
+            if impulse > 0:
+                solid.wake()
+                solid.strike(impulse * inward, impulse * twist)
+
     def _change_stance(self, feet: Array, own: Solid) -> None:
         self._crouching = self._wants_crouch
-        if not self._crouching and self._overlap(feet, own)[0] > SQUEEZE:
+        if not self._crouching and self._overlap(feet, own).depth > SQUEEZE:
             self._crouching = True
         else:
             self.app.physics.reshape(self.entity)
@@ -179,8 +212,8 @@ class Character(Collider):
         """Try a move that is too short to pass through anything. If it would wedge, only rise or fall."""
         before = self._support, self._rise
         feet = self._land(self._guard.hold(start, self._push_out(start + motion, own)))
-        depth = self._overlap(feet, own)[0]
-        if depth > SQUEEZE and depth > self._overlap(start, own)[0]:
+        depth = self._overlap(feet, own).depth
+        if depth > SQUEEZE and depth > self._overlap(start, own).depth:
             self._support, self._rise = before
             feet = self._land(self._guard.hold(start, self._push_out(start + motion * UP, own)))
         return self._guard.rescue(feet, self._support, perched=self._perched)
@@ -188,10 +221,12 @@ class Character(Collider):
     def _push_out(self, feet: Array, own: Solid) -> Array:
         was_grounded, self._perch = self.grounded, None
         for _ in range(4):
-            depth, normal, solid = self._overlap(feet, own)
+            depth, normal, solid, _ = overlap = self._overlap(feet, own)
             if depth <= TOUCH:
                 break
-            sideways = float(np.linalg.norm(normal * LEVEL))
+            if solid and solid.is_dynamic and self.app.physics.joints.of(solid.entity):
+                self._leant_on = overlap
+            sideways = hypot(normal[0], normal[2])
             if was_grounded and sideways > 0.3:  # along the floor, so that walls neither lift nor sink it
                 feet = feet + normal * LEVEL / sideways * min(depth / sideways, self.radius / 2)
             else:
@@ -219,12 +254,11 @@ class Character(Collider):
     def _ground(self, feet: Array, below: float) -> Ground | None:
         """What the middle half of the rays agree on. A hole or a spike under one of them is ignored."""
         # It can land on a light body and stay there, but walks into one to push it.
-        walks_on = Group.OBSTACLE if self._support and self._support.group & Group.OBSTACLE else ~Group.CHARACTER
-        rays = probe(self, feet, self.step_height + self.radius, walks_on & ~Group.LEAVING)
+        on_obstacle = self._support and self._support.group in Group.OBSTACLE
+        rays = probe(self, feet, self.step_height + self.radius, Group.OBSTACLE if on_obstacle else FOOTHOLDS)
         solids = self.app.physics.by_id
-        hits = [
-            (point, normal, body) for body, _, _, point, normal in rays if body >= 0 and not self._holds(solids[body])
-        ]
+        others = {body for body in {ray[0] for ray in rays} if body >= 0 and not self._holds(solids[body])}
+        hits = [(point, normal, body) for body, _, _, point, normal in rays if body in others]
         hits.sort(key=lambda hit: hit[0][1])
         middle = hits[len(hits) // 4 : len(hits) - len(hits) // 4]
         if not middle or (height := sum(hit[0][1] for hit in middle) / len(middle)) < feet[1] - below - TOUCH:
@@ -246,24 +280,22 @@ class Character(Collider):
             entity = entity.parent
         return entity is not None
 
-    def _overlap(self, feet: Array, own: Solid) -> tuple[float, Array, Solid | None]:
-        """The deepest thing that it is in: how deep, the way out, and whose it is."""
+    def _overlap(self, feet: Array, own: Solid) -> Overlap:
+        """With the thing that it is deepest in."""
         physics, radius, height = self.app.physics, self.radius, self.present_height
-        bullet = physics.bullet
+        bullet, (x, y, z) = physics.bullet, feet.tolist()
         capsule = bullet.capsule(radius, max(0, height - self.step_height - 2 * radius))
-        centre = feet + UP * (height + self.step_height) / 2
-        deepest: tuple[float, Array, Solid | None] = 0, UP, None
-        for body in bullet.bodies_within(feet - LEVEL * radius, feet + LEVEL * radius + UP * height):
+        centre, deepest = (x, y + (height + self.step_height) / 2, z), CLEAR
+        for body in bullet.bodies_within((x - radius, y, z - radius), (x + radius, y + height, z + radius)):
             solid = physics.by_id[body]
-            if self._holds(solid):
+            if solid.group is Group.LEAVING or self._holds(solid):
                 continue
             if solid.group is Group.LIGHT:
-                points, allowed = bullet.touches(own.shapes[0], feet, (0, 0, 0, 1), body), PUSH_DEPTH
-            elif solid.group is not Group.LEAVING:
-                points, allowed = bullet.touches(capsule, centre, UPRIGHT, body), 0
+                whole = bullet.shape(own.form.pieces[0])
+                points, allowed = bullet.touches(whole, (x, y, z), (0, 0, 0, 1), body), PUSH_DEPTH
             else:
-                continue
+                points, allowed = bullet.touches(capsule, centre, UPRIGHT, body), 0
             for point in points:
-                if (depth := -point[8] - allowed) > deepest[0]:
-                    deepest = depth, np.array(point[7]), solid
+                if (depth := -point[8] - allowed) > deepest.depth:
+                    deepest = Overlap(depth, np.array(point[7]), solid, point[6])
         return deepest

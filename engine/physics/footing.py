@@ -16,15 +16,18 @@ if TYPE_CHECKING:
 UP, LEVEL = np.array([0.0, 1, 0]), np.array([1.0, 0, 1])
 SOLE = np.array([(0, 0, 0), *((0.7 * np.cos(a), 0, 0.7 * np.sin(a)) for a in np.arange(8) * np.pi / 4)])
 """Where the rays go down, in radii from the centre."""
+_SOLE_ROWS = SOLE.tolist()
 LONGEST_DROP = 1.5  # metres
 LONGEST_NEW_DROP = 0.5  # below anywhere it has been; the stray splats around a scan lie lower than its floor
 
 
 def probe(character: Character, feet: Array, below: float, groups: Group) -> Any:
     """pybullet's results for rays from a step above the sole to `below` it."""
-    sole = feet + SOLE * character.radius
-    starts, ends = sole + UP * character.step_height, sole - UP * max(below, 0)
-    return character.app.physics.bullet.rayTestBatch(starts.tolist(), ends.tolist(), collisionFilterMask=groups)
+    (x, y, z), radius = feet.tolist(), character.radius
+    top, bottom = y + character.step_height, y - max(below, 0)
+    starts = [(x + across * radius, top, z + along * radius) for across, _, along in _SOLE_ROWS]
+    ends = [(x, bottom, z) for x, _, z in starts]
+    return character.app.physics.bullet.rayTestBatch(starts, ends, collisionFilterMask=groups)
 
 
 class EdgeGuard:

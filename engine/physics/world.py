@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from pyglm import glm
 
 from engine.maths import Array, Numbers, Vector, positive, rotation_matrices, triple, vector
 from engine.mesh import Drawable
@@ -16,6 +17,8 @@ from engine.physics.bullet import Bullet, PhysicsError
 from engine.physics.character import Character
 from engine.physics.contacts import Contacts
 from engine.physics.floors import FloorMap
+from engine.physics.linkage import Linkage
+from engine.physics.renewal import Renewal
 from engine.physics.shape import Collider, Physical, Shape
 from engine.physics.solid import Group, Solid
 from engine.physics.trigger import Triggers
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 PUSHABLE = 30  # kilograms; a heavier body stops a character
 ASLEEP_AFTER = 3  # looks that find nothing moved; one alone might catch a ball at the top of its flight
 NO_SLOTS = np.empty(0, np.intp)
+TRAILED, MOVERS = Group.DYNAMIC | Group.CHARACTER, ~Group.STATIC
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +48,23 @@ class Roster:
         self.solids = solids
         self.ids = [solid.ids[0] for solid in solids]
         self.slots = np.array([solid.entity.slot for solid in solids], np.intp)
-        self.radii = np.array([solid.radius for solid in solids])
-        self.centres = np.array([solid.centre for solid in solids])
         self.slot_set = set(self.slots.tolist())
-        depths = [_depth(solid.entity) for solid in solids]
-        self.children = sorted((row for row, depth in enumerate(depths) if depth), key=depths.__getitem__)
+
+    @cached_property
+    def radii(self) -> Array:
+        return np.array([solid.radius for solid in self.solids])
+
+    @cached_property
+    def centres(self) -> Array | None:
+        """Of mass. None if all are at their entities' origins."""
+        centres = np.array(glm.array([solid.form.centre for solid in self.solids]))
+        return centres if centres.any() else None
+
+    @cached_property
+    def children(self) -> list[int]:
         """The rows of those that have a parent, ancestors first."""
+        depths = {row: _depth(solid.entity) for row, solid in enumerate(self.solids) if solid.entity.parent}
+        return sorted(depths, key=depths.__getitem__)
 
 
 def _depth(entity: Entity) -> int:
@@ -61,6 +76,8 @@ class Physics:
         self._transforms, self._dt = scene.transforms, dt
         self._transforms.on_moved = self._follow
         self.contacts, self.triggers = Contacts(), Triggers(scene.transforms)
+        self.joints, self._renewal = Linkage(), Renewal(self._connect)
+        self._transforms.on_released = self.joints.forget
         self.by_id: dict[int, Solid] = {}
         self._by_slot: dict[int, Solid] = {}
         self._unbuilt: dict[Entity, None] = {}
@@ -76,6 +93,9 @@ class Physics:
 
     @cached_property
     def bullet(self) -> Bullet:
+        return self._connect()
+
+    def _connect(self) -> Bullet:
         bullet = Bullet()
         bullet.setPhysicsEngineParameter(fixedTimeStep=self._dt, deterministicOverlappingPairs=1)
         bullet.setGravity(*self._gravity)
@@ -124,6 +144,9 @@ class Physics:
             self._floors[height, step_height] = FloorMap.of_triangles(self.static_triangles(), height, step_height)
         return self._floors[height, step_height]
 
+    def solid_of(self, entity: Entity) -> Solid | None:
+        return self._by_slot.get(entity.slot)
+
     def reshape(self, entity: Entity) -> None:
         """An entity's body, collider or mesh has changed. Its solid is made anew when next needed."""
         if solid := self._by_slot.get(entity.slot):
@@ -145,11 +168,14 @@ class Physics:
         self._transforms.announce()
         for entity in list(self._unbuilt):
             collider = entity.get(Collider)
-            if self.patient or not collider or collider.ready(bool(_group_of(entity) & Group.DYNAMIC)):
+            if self.patient or not collider or collider.ready(bool(self._group_of(entity) & Group.DYNAMIC)):
                 if entity.alive:
                     self._build(entity)
                 del self._unbuilt[entity]  # only now, or Ctrl-C in a long build would lose the floor
-        return not self._unbuilt
+        if self._unbuilt:
+            return False
+        self.joints.fasten()
+        return True
 
     def step(self, interpolate: bool) -> None:
         """With `interpolate`, also note where things were, for frames drawn before the next step."""
@@ -157,14 +183,16 @@ class Physics:
         if not self.settle() or self._still_looks >= ASLEEP_AFTER or not (self.by_id or "bullet" in vars(self)):
             transforms.trail(NO_SLOTS, NO_SLOTS)
             return
-        trailed = self._roster(Group.DYNAMIC | Group.CHARACTER).slots if interpolate else NO_SLOTS
+        if fresh := self._renewal.advance(self.bullet, self._by_slot.values()):
+            self._move_to(fresh)
+        trailed = self._roster(TRAILED).slots if interpolate else NO_SLOTS
         before = transforms.poses(trailed) if interpolate else NO_SLOTS
-        movers = self._roster(~Group.STATIC)
-        starts = transforms.world_positions(movers.slots) if self.triggers else None
+        movers = self._roster(MOVERS) if self.triggers else None
+        starts = transforms.world_positions(movers.slots) if movers else NO_SLOTS
         self._simulate()
         transforms.trail(trailed, before)
         begun = self.contacts.find(self.bullet, self.by_id, self._dt)
-        if starts is not None:
+        if movers:
             self.triggers.check(
                 self.bullet, movers.solids, starts, transforms.world_positions(movers.slots), movers.radii
             )
@@ -175,6 +203,8 @@ class Physics:
     def close(self) -> None:
         for collider in filter(None, (entity.get(Collider) for entity in self._unbuilt)):
             collider.abandon()
+        self._renewal.close()
+        self.joints.close()
         if "bullet" in vars(self):
             for solid in self._roster(Group.DYNAMIC | Group.KINEMATIC | Group.STATIC).solids:
                 if solid.body:
@@ -182,6 +212,20 @@ class Physics:
             self._catch_up()
             vars(self).pop("bullet").disconnect()
             self.by_id, self._by_slot, self._rosters = {}, {}, {}
+
+    def _move_to(self, fresh: Bullet) -> None:
+        self._catch_up()
+        solids = self._by_slot.values()
+        fresh.setGravity(*self._gravity)
+        fresh.inherit(self.bullet, {solid.form for solid in solids})
+        for solid in solids:
+            self.joints.loosen(solid.entity)
+        for solid in solids:
+            solid.move_to(fresh)
+        self.bullet.disconnect()
+        self.bullet, self._rosters = fresh, {}
+        self.by_id = {body: solid for solid in solids for body in solid.ids}
+        self.joints.fasten()
 
     def _simulate(self) -> None:
         for solid in list(self._leaving):
@@ -192,7 +236,9 @@ class Physics:
             solid.entity[Character].advance(self._dt, solid)
         self.settle()
         self._driven = {solid: None for solid in self._driven if solid.drive(self._dt, self._gravity)}
+        self.joints.advance(self._dt)
         self.bullet.stepSimulation()
+        self.joints.measure()
         dynamic = self._roster(Group.DYNAMIC)
         if not dynamic.solids:
             self._still_looks += 1
@@ -220,7 +266,7 @@ class Physics:
             return
         self._last_poses, self._still_looks = poses, 0
         positions, rotations = poses[:, :3], poses[:, 3:]
-        if dynamic.centres.any():
+        if dynamic.centres is not None:
             positions = positions - (rotation_matrices(rotations) @ dynamic.centres[..., None])[..., 0]
         self._transforms.simulate(dynamic.slots, positions, rotations)
         for row in dynamic.children:
@@ -249,16 +295,18 @@ class Physics:
                 self._rosters.pop(Group.DYNAMIC, None)  # its parent may have changed
                 self._disturb_around(solid)
                 self._let_leave(solid)
+        self.joints.follow(moved)
 
     def _build(self, entity: Entity) -> None:
-        group = _group_of(entity)
+        group = self._group_of(entity)
         if (shape := _shape_of(entity, group)) is None:
             return
         self._catch_up()
         body = entity.get(Body)
         solid = self._by_slot[entity.slot] = Solid(self.bullet, entity, shape, group, body)
         self.by_id |= dict.fromkeys(solid.ids, solid)
-        self._rosters.clear()
+        self._forget_rosters(group)
+        self.joints.loosen(entity)
         if body:
             body.bind(solid)
         self._disturb_around(solid)
@@ -267,6 +315,7 @@ class Physics:
     def _remove(self, solid: Solid) -> None:
         self._catch_up()
         self._disturb_around(solid)
+        self.joints.loosen(solid.entity)
         if solid.body:
             solid.body.bind(None)
         for body in solid.ids:
@@ -275,7 +324,10 @@ class Physics:
         del self._by_slot[solid.entity.slot]
         self._driven.pop(solid, None)
         self._leaving.pop(solid, None)
-        self._rosters.clear()
+        self._forget_rosters(solid.group)
+
+    def _forget_rosters(self, group: Group) -> None:
+        self._rosters = {groups: roster for groups, roster in self._rosters.items() if group not in groups}
 
     def _disturb_around(self, solid: Solid) -> None:
         """It has come, gone or moved."""
@@ -283,7 +335,7 @@ class Physics:
         if solid.group is Group.STATIC:
             self._floors.clear()
         for body in solid.neighbours():
-            if self.by_id[body].group & Group.DYNAMIC:
+            if self.by_id[body].is_dynamic:
                 self.by_id[body].wake()
 
     def _let_leave(self, solid: Solid) -> None:
@@ -295,9 +347,22 @@ class Physics:
         characters = (body for body in solid.neighbours() if self.by_id[body].group is Group.CHARACTER)
         return any(self.bullet.getClosestPoints(solid.ids[0], body, 0.05) for body in characters)
 
+    def _group_of(self, entity: Entity) -> Group:
+        body = entity.get(Body)
+        if Character in entity:
+            if body:
+                raise PhysicsError(f"{entity!r} cannot be both a Character and a Body")
+            return Group.CHARACTER
+        if body and body.is_dynamic:
+            if body.carried:
+                return Group.LEAVING
+            return Group.HEAVY if body.mass > PUSHABLE or self.joints.of(entity) else Group.LIGHT
+        return Group.KINEMATIC if body and body.kinematic else Group.STATIC
+
     def _roster(self, groups: Group) -> Roster:
         if groups not in self._rosters:
-            self._rosters[groups] = Roster([solid for solid in self._by_slot.values() if solid.group & groups])
+            wanted = set(groups)
+            self._rosters[groups] = Roster([solid for solid in self._by_slot.values() if solid.group in wanted])
         return self._rosters[groups]
 
 
@@ -309,14 +374,3 @@ def _shape_of(entity: Entity, group: Group) -> Shape | None:
     if mesh := entity.get(Drawable) or entity.get(Model):
         return mesh.shape()
     raise PhysicsError(f"the Body of {entity!r} has no shape: give the entity a mesh, a Model or a collider")
-
-
-def _group_of(entity: Entity) -> Group:
-    body = entity.get(Body)
-    if Character in entity:
-        if body:
-            raise PhysicsError(f"{entity!r} cannot be both a Character and a Body")
-        return Group.CHARACTER
-    if body and body.is_dynamic:
-        return Group.LIGHT if body.mass <= PUSHABLE else Group.HEAVY
-    return Group.KINEMATIC if body and body.kinematic else Group.STATIC
