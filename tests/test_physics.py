@@ -13,6 +13,7 @@ from engine import (
     Collider,
     Cylinder,
     Geometry,
+    Hinge,
     Mesh,
     PhysicsError,
     Script,
@@ -20,6 +21,7 @@ from engine import (
     Sphere,
     Trigger,
 )
+from engine.physics import renewal
 
 SQUARE = [(-5, 0, -5), (5, 0, -5), (5, 0, 5), (-5, 0, 5)], [(0, 2, 1), (0, 3, 2)]
 
@@ -274,3 +276,28 @@ def test_an_interrupted_collider_is_built_at_the_next_step(app):
     with pytest.raises(KeyboardInterrupt):
         app.step()
     assert app.physics.raycast((0, 1, 0), (0, -1, 0)).distance == approx(1)
+
+
+def test_the_game_goes_on_while_pybullet_is_rid_of_its_waste(app, monkeypatch):
+    monkeypatch.setattr(renewal, "LEAST_WASTE", 50_000)
+    monkeypatch.setattr(renewal, "BYTES_A_STEP", 1)
+    monkeypatch.setattr(app.physics._renewal, "_allowed", 0)
+    floor, heard = app.scene.spawn(Mesh(*SQUARE), Body(mass=0)), []
+    stack = [app.scene.spawn(Box(0.4), Body(), position=(3, 0.2 + 0.4 * level, 3)) for level in range(3)]
+    puck = app.scene.spawn(Sphere(0.1), Body(friction=0, velocity=(1, 0, 0)), position=(-2, 0.1, -3))
+    puck[Body].on_contact(lambda contact: heard.append(contact.other))
+    wheel = app.scene.spawn(Box(), Body(), Hinge(floor, speed=90), position=(-3, 0.4, 3))
+    lift = app.scene.spawn(Box((1, 0.1, 1)), Body(kinematic=True))
+    rider = app.scene.spawn(Character(), position=(0, 0.05, 0))
+    lift.animate(position=(2, 1, 0), seconds=4, ease="linear")
+    worlds = []
+    for size in np.linspace(0.1, 0.2, 240):
+        passing = app.scene.spawn(Box(size), Body(), position=(0, 9, 0))
+        app.step()
+        passing.destroy()
+        worlds.append(app.physics.bullet)
+    assert len(set(worlds)) > 10 and max(world.spent for world in worlds) < 250_000
+    assert np.array([box.position for box in stack]) == approx(np.array([(3, y, 3) for y in (0.2, 0.6, 1)]), abs=0.02)
+    assert puck.position == approx((2, 0.1, -3), abs=0.02) and heard == [floor]
+    assert wheel[Hinge].angle == approx(360, abs=3) and wheel.position == approx((-3, 0.4, 3), abs=0.002)
+    assert rider.position == approx((2, 1.05, 0), abs=0.06)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -12,21 +11,20 @@ import numpy as np
 from engine.maths import Array
 from engine.model.clips import Clip, Rig
 from engine.script import Script
+from engine.waits import Wait
 
 if TYPE_CHECKING:
     from engine.entity import Entity
 
 
-@dataclass(eq=False)
-class Playback:
-    """One playing of a clip."""
+class Playback(Wait[None]):
+    """One playing of a clip. Await it for its end. It is cancelled if it is stopped, or another takes its place."""
 
-    name: str
-    clip: Clip
-    loop: bool
-    speed: float
-    time: float = 0
-    """Seconds into the clip."""
+    def __init__(self, name: str, clip: Clip, loop: bool, speed: float) -> None:
+        super().__init__()
+        self.name, self.clip, self.loop, self.speed = name, clip, loop, speed
+        self.time = clip.seconds if speed < 0 else 0.0
+        """Seconds into the clip."""
 
     def advance(self, dt: float) -> bool:
         """Say whether it has run out."""
@@ -75,7 +73,6 @@ class Animator(Script):
             self._outgoing.advance(dt)
         self._show(playback)
         if ended and self._outgoing is None:
-            self.halt()
             self._on_end(playback)
 
     def _pose(self, of: Playback | Array) -> Array:

@@ -112,16 +112,19 @@ class Model(Component):
         if self._playback and self._playback.name == name:
             self._playback.loop, self._playback.speed = bool(loop), float(speed)
             return self._playback
-        self._playback = Playback(name, clips[name], bool(loop), float(speed), clips[name].seconds * (speed < 0))
+        before = self._playback
+        playback = self._playback = Playback(name, clips[name], bool(loop), float(speed))
+        playback.when_done(lambda: self._drop(playback))
         if self._nodes:
-            self._animate(self._playback, fade)
-        return self._playback
+            self._animate(playback, fade)
+        if before:
+            before.cancel()
+        return playback
 
     def stop(self) -> None:
         """Hold the present pose."""
-        self._playback = None
-        if self._animator:
-            self._animator.halt()
+        if self._playback:
+            self._playback.cancel()
 
     def on_end(self, which: str | Callable[..., object] | None = None) -> Any:
         """Decorate a function to be given the name of each clip that plays to its end, or only of that one."""
@@ -149,14 +152,15 @@ class Model(Component):
             setattr(part, setting, getattr(self, setting))
 
     def detached(self) -> None:
-        self.stop()
         nodes, self._nodes, self._parts, self._animator = self._nodes, [], [], None
         self.app.physics.reshape(self.entity)
         for node in nodes:
             node.destroy()
 
     def _spawn(self, name: str, parent: Entity) -> Entity:
-        return self.entity.scene.spawn(name=name, parent=parent)
+        entity = self.entity.scene.spawn(name=name, parent=parent)
+        entity.saved = False
+        return entity
 
     def _add_parts(self, node: Node, mesh: Primitives, entity: Entity) -> None:
         binding = node.binding
@@ -171,7 +175,15 @@ class Model(Component):
     def _animate(self, playback: Playback, fade: float) -> None:
         self._animator = self._animator or Animator(self.entity, self._blueprint.rig, self._nodes, self._end)
         self._animator.play(playback, fade)
+        self.scope.adopt(playback)
+
+    def _drop(self, playback: Playback) -> None:
+        if playback is self._playback:
+            self._playback = None
+            if self._animator:
+                self._animator.halt()
 
     def _end(self, playback: Playback) -> None:
-        self._playback = None
-        self.ended.emit(playback.name, about=playback.name, source=self.entity)
+        entity = self.entity
+        playback.finish(None)
+        self.ended.emit(playback.name, about=playback.name, source=entity)

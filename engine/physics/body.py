@@ -86,7 +86,7 @@ class Body(Physical):
             self.velocity = self.velocity + np.divide(triple(impulse, "impulse"), self.mass)
 
     def on_contact(self, which: Entity | Callable[..., object] | None = None) -> Any:
-        """Decorate a function to be given each `Contact` as it begins, with anything or with one entity."""
+        """Decorate a function to be given each `Contact` as it begins, with anything or one entity. Or await it."""
         self._watched = True
         if self.is_attached:
             self.app.physics.contacts.watch(self)

@@ -1,12 +1,12 @@
 """Joints between bodies.
 
 Between the bodies that the engine uses, pybullet's only sound constraint is a pin through one point. Two pins make a
-hinge, and three a fixed joint. A hinge's damping, motor and limits are impulses, given before each step.
+hinge, and more a fixed joint. A hinge's damping, motor and limits are impulses, given before each step.
 """
 
 from __future__ import annotations
 
-from math import atan2, copysign, degrees, inf, isfinite, radians, remainder, tau
+from math import atan2, copysign, degrees, inf, isfinite, radians, remainder, sqrt, tau
 from typing import TYPE_CHECKING
 
 from pyglm import glm
@@ -26,8 +26,10 @@ OVERRUN = radians(1)  # past a limit, at which a pin takes over from impulses
 ARRIVED = radians(0.5)
 EASING = 10  # per second: how a motor slows as it nears its target
 USUAL_SPEED = 90
+STEADY = 0.17  # of a pin's arm; the solver cannot hold a more compact body. A small bob swings 1.4% slowly for it
 TORN = 1.0  # metres; a kinematic body that has gone further at once has jumped there
 NOTHING = glm.dvec3()
+STILL = NOTHING, NOTHING
 
 
 def _entity(value: Entity | None, name: str) -> Entity | None:
@@ -106,8 +108,7 @@ class Joint(Component):
             physics.bullet.let_pass(own.ids[0], other.ids)
         elif not (self.other or self.collide):
             own.regroup(own.group, meets_static=False)
-        self._pins = [self._pin(own, side * self._axis(own)) for side in (1, -1)]
-        self._fastened(own)
+        self._make_pins(own)
         self._wake()
 
     def loosen(self) -> None:
@@ -142,8 +143,8 @@ class Joint(Component):
     def _physics(self) -> Physics:
         return self.app.physics
 
-    def _fastened(self, own: Solid) -> None:
-        self._pins.append(self._pin(own, self._spoke(own), self._radians))
+    def _make_pins(self, own: Solid) -> None:
+        raise NotImplementedError
 
     def _pivot(self, own: Solid) -> glm.dvec3:
         """In the entity's frame, but in metres."""
@@ -151,12 +152,6 @@ class Joint(Component):
 
     def _axis(self, own: Solid) -> glm.dvec3:
         return turns.Y
-
-    def _spoke(self, own: Solid) -> glm.dvec3:
-        """At right angles to the axis, and towards the centre of mass if it can be, where a pin holds best."""
-        axis = self._axis(own)
-        sides = glm.cross(axis, own.form.centre - self._pivot(own)), glm.cross(axis, turns.X), turns.Y
-        return glm.normalize(glm.cross(next(side for side in sides if glm.length(side) > 1e-3), axis))
 
     def _far_placing(self) -> Placing:
         return placing_of(self.other) if self.other else (NOTHING, glm.dquat())
@@ -168,11 +163,10 @@ class Joint(Component):
         turn = rotation * turn * glm.angleAxis(self._radians, self._axis(own))
         return position + rotation * pivot - turn * self._pivot(own), turn
 
-    def _pin(self, own: Solid, direction: glm.dvec3, angle: float = 0) -> int:
-        """Through the point that lies that way from the pivot, where that point is when the joint is at `angle`."""
+    def _pin(self, own: Solid, arm: glm.dvec3, angle: float = 0) -> int:
+        """Through the point that lies `arm` from the pivot, where that point is when the joint is at `angle`."""
         assert self._hold
         bullet, (pivot, turn) = self._physics.bullet, self._hold
-        arm = direction * own.form.reach
         near = self._pivot(own) + arm - own.form.centre
         far = pivot + turn * glm.angleAxis(angle, self._axis(own)) * arm
         if self._far:
@@ -194,6 +188,18 @@ class Joint(Component):
 
 class FixedJoint(Joint):
     """Holds the entity's dynamic `Body` rigidly to `other`, or to the world, until it is removed."""
+
+    def _make_pins(self, own: Solid) -> None:
+        """The solver settles soonest with pins that lie as the mass does of the body that is easier to turn."""
+        assert self._hold
+        far, centre, turn = self._far, NOTHING, glm.dquat()
+        mass, moments = own.inertia
+        if far and far.is_dynamic and min(far.inertia[1]) < min(moments):
+            (mass, moments), turn = far.inertia, glm.inverse(self._hold[1])
+            centre = turn * (far.form.centre - self._hold[0])
+        for axis in turns.X, turns.Y, turns.Z:
+            arm = turn * axis * sqrt(3 * max(sum(moments) / 2 - glm.dot(moments, axis), min(moments) / 10) / mass)
+            self._pins += self._pin(own, centre + arm), self._pin(own, centre - arm)
 
 
 class Hinge(Joint):
@@ -256,8 +262,8 @@ class Hinge(Joint):
         own, far = self._own, self._far
         if own is None or self.locked:
             return False
-        spin = own.motion()[1] - (far.motion()[1] if far else NOTHING)
-        if spin == NOTHING and self.target is None and not self.speed:
+        motion, far_motion = own.motion(), far.motion() if far else STILL
+        if motion == far_motion == STILL and self.target is None and not self.speed:
             return False
         self.measure()
         low, high = map(radians, self.limits or (-inf, inf))
@@ -268,7 +274,7 @@ class Hinge(Joint):
             return True
         self._stop_at(own, within if abs(within - self._radians) > OVERRUN else None)
         axis = own.mass_pose()[1] * self._axis(own)
-        rate, inertia = glm.dot(spin, axis), self._inertia(own, axis)
+        rate, inertia = self._swing(own, axis, glm.dot(motion[1] - far_motion[1], axis))
         wanted = rate / (1 + self.damping * dt)
         slowest, fastest = (low - self._radians) / dt, (high - self._radians) / dt
         if (drive := self._drive(goal)) is not None:
@@ -300,23 +306,38 @@ class Hinge(Joint):
         speed, left = radians(USUAL_SPEED if self.speed is None else abs(self.speed)), goal - self._radians
         return copysign(min(speed, EASING * abs(left)), left)
 
-    def _inertia(self, own: Solid, axis: glm.dvec3) -> float:
-        """About the hinge. Between two free bodies it is the least that it can be, which never overshoots."""
-        give = glm.dot(axis, own.spin_from(axis))
-        if self._far and self._far.is_dynamic:
-            return 1 / (give + glm.dot(axis, self._far.spin_from(axis)))
-        arm = glm.cross(self._axis(own), own.form.centre - self._pivot(own))
-        return 1 / give + own.inertia[0] * glm.length2(arm)
+    def _swing(self, own: Solid, axis: glm.dvec3, spin: float) -> tuple[float, float]:
+        """How fast it will turn once the pins have acted on any push, and its inertia about the hinge."""
+        far, give = self._far, glm.dot(axis, own.spin_from(axis))
+        if far and far.is_dynamic:  # the least that the inertia can be, which never overshoots
+            return spin, 1 / (give + glm.dot(axis, far.spin_from(axis)))
+        (centre, rotation), mass = own.mass_pose(), own.inertia[0]
+        tangent = glm.cross(axis, rotation * (own.form.centre - self._pivot(own)))
+        velocity = own.motion()[0] - (far.velocity_at(centre) if far else NOTHING)
+        inertia = 1 / give + mass * glm.length2(tangent)
+        return (spin / give + mass * glm.dot(velocity, tangent)) / inertia, inertia
 
     def _stop_at(self, own: Solid, angle: float | None) -> None:
         if angle != self._stopped_at:
             if self._stopped_at is not None:
                 self._physics.bullet.removeConstraint(self._pins.pop())
             if angle is not None:
-                self._pins.append(self._pin(own, self._spoke(own), angle))
+                self._pins.append(self._pin(own, self._arms(own)[2], angle))
             self._stopped_at, self._load = angle, 0
 
-    def _fastened(self, own: Solid) -> None:
+    def _arms(self, own: Solid) -> list[glm.dvec3]:
+        """From the pivot to two pins on the axis, and to one that can stop it. They hold best around the mass."""
+        axis, centre = self._axis(own), own.form.centre - self._pivot(own)
+        middle = axis * glm.dot(axis, centre)
+        length = max(own.form.reach, glm.distance(centre, middle))
+        sides = centre - middle, glm.cross(axis, turns.X), glm.cross(axis, turns.Y)
+        outward = glm.normalize(next(side for side in sides if glm.length(side) > 1e-3))
+        return [middle + length * direction for direction in (axis, -axis, outward)]
+
+    def _make_pins(self, own: Solid) -> None:
+        arms = self._arms(own)[:2]
+        own.steady(STEADY * glm.distance(*arms) / 2)
+        self._pins = [self._pin(own, arm) for arm in arms]
         self._stopped_at = None
         self._stop_at(own, self._radians if self.locked else None)
 

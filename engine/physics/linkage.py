@@ -20,6 +20,16 @@ class Linkage:
         """The joints at either end of which it is."""
         return self._by_slot.get(entity.slot, ())
 
+    def anchors(self, entity: Entity) -> bool:
+        """Whether joints tie it, by way of any other bodies, to something that is not dynamic."""
+        tied = [entity]
+        for one in tied:
+            for joint in self.of(one):
+                if joint.other is None or not all(map(_is_dynamic, self._ends[joint])):
+                    return True
+                tied += [end for end in self._ends[joint] if end not in tied]
+        return False
+
     def add(self, joint: Joint) -> None:
         self._ends[joint] = [joint.entity, joint.other] if joint.other else [joint.entity]
         for end in self._ends[joint]:
@@ -85,6 +95,9 @@ class Linkage:
 
 def _regroup(ends: list[Entity]) -> None:
     """A dynamic body meets other things while it has a joint than while it has none."""
-    for end in ends:
-        if end.alive and (body := end.get(Body)) and body.is_dynamic:
-            end.scene.app.physics.reshape(end)
+    for end in filter(_is_dynamic, ends):
+        end.scene.app.physics.reshape(end)
+
+
+def _is_dynamic(entity: Entity) -> bool:
+    return entity.alive and Body in entity and entity[Body].is_dynamic

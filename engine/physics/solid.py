@@ -155,6 +155,12 @@ class Solid:
         mass, _, moments, *_ = self._bullet.getDynamicsInfo(self.ids[0], -1)
         return mass, glm.dvec3(*moments)
 
+    def steady(self, gyration: float) -> None:
+        """Make it no easier to turn than if its mass lay that many metres from its centre."""
+        mass, moments = self.inertia
+        self.inertia = mass, glm.max(moments, glm.dvec3(mass * gyration**2))
+        self._bullet.changeDynamics(self.ids[0], -1, mass=mass, localInertiaDiagonal=tuple(self.inertia[1]))
+
     def spin_from(self, twist: glm.dvec3) -> glm.dvec3:
         """What an angular impulse would add to its spin."""
         rotation = self.mass_pose()[1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -98,6 +99,7 @@ class Physics:
     def _connect(self) -> Bullet:
         bullet = Bullet()
         bullet.setPhysicsEngineParameter(fixedTimeStep=self._dt, deterministicOverlappingPairs=1)
+        bullet.setPhysicsEngineParameter(collisionFilterMode=0)  # each of a pair must accept the other
         bullet.setGravity(*self._gravity)
         return bullet
 
@@ -146,6 +148,11 @@ class Physics:
 
     def solid_of(self, entity: Entity) -> Solid | None:
         return self._by_slot.get(entity.slot)
+
+    def touching(self, first: Entity, second: Entity) -> bool:
+        """Whether their bodies were in contact in the last step."""
+        solids = [solid.ids if (solid := self.solid_of(entity)) else [] for entity in (first, second)]
+        return any(self.bullet.getContactPoints(*pair) for pair in product(*solids))
 
     def reshape(self, entity: Entity) -> None:
         """An entity's body, collider or mesh has changed. Its solid is made anew when next needed."""
