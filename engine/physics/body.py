@@ -39,8 +39,6 @@ class Body(Physical):
     bounce = Setting(optional(not_negative))
     friction = Setting(optional(not_negative))
     kinematic = Setting(flag)
-    carried = Setting(flag)
-    """Whether someone holds it, so that it passes through characters."""
 
     def __init__(
         self,
@@ -51,7 +49,7 @@ class Body(Physical):
         kinematic: bool = False,
     ) -> None:
         self.mass, self.bounce, self.friction, self.kinematic = mass, bounce, friction, kinematic
-        self.carried = False
+        self._carried = False
         self.contacts = Event()
         self.solid: Solid | None = None
         self._watched = False
@@ -61,6 +59,17 @@ class Body(Physical):
     @property
     def is_dynamic(self) -> bool:
         return self.mass > 0 and not self.kinematic
+
+    @property
+    def carried(self) -> bool:
+        """Whether someone holds it, so that it passes through characters. It is not saved."""
+        return self._carried
+
+    @carried.setter
+    def carried(self, carried: bool) -> None:
+        self._carried = carried
+        if self.is_attached:
+            self.changed("carried")
 
     @property
     def velocity(self) -> Vector:
