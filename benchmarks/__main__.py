@@ -10,6 +10,8 @@ BENCHMARKS = {
     "reference": ("pictures.against_gsplat", []),
     "peers": ("peers.measure", ["scans", "peers"]),
     "gpu": ("gpu.measure", ["scans"]),
+    "game": ("game.frames", ["scans"]),
+    "hour": ("game.hour", []),
     "cubes": ("engine_costs.moving_cubes", []),
     "idle": ("engine_costs.idle_entities", []),
     "physics": ("engine_costs.physics_step", []),
@@ -26,6 +28,7 @@ BENCHMARKS = {
     "collider": ("walking.collider_cost", ["scans"]),
 }
 """Each is imported only when it is run, so that it needs no other's packages."""
+ON_A_GPU = "gpu", "game"
 
 
 def folder(text: str) -> Path:
@@ -37,7 +40,9 @@ parser.add_argument("--scans", type=folder, help="holds garden/ and showroom/, e
 parser.add_argument("--peers", type=folder, help="a copy of the peers' scripts, after npm install")
 parser.add_argument("--splat-transform", help="the program, from npm's @playcanvas/splat-transform")
 parser.add_argument("--shared", type=folder, default=ROOT.parent / "shared", help="reference pictures and views")
-parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=[name for name in BENCHMARKS if name != "gpu"])
+parser.add_argument(
+    "--only", nargs="+", choices=BENCHMARKS, default=[name for name in BENCHMARKS if name not in ON_A_GPU]
+)
 parser.add_argument("--rounds", type=int, default=3)
 options = parser.parse_args()
 for name in options.only:

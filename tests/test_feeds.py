@@ -17,11 +17,11 @@ def test_a_monitor_shows_what_its_camera_sees_now(splat_app):
     splat_app.camera[Camera].ortho_height = 3
     for watcher.yaw in 0, 15:
         assert psnr(splat_app.capture().rgb, splat_app.capture(camera=watcher).rgb) > 45
-    splat_app.camera.yaw = 180
+    splat_app.camera.position = 9, 0, 0
     splat_app.stats  # noqa: B018
     splat_app.capture()
     assert splat_app.stats.gpu_ms.keys().isdisjoint({"feeds"})
-    splat_app.camera.yaw = 0
+    splat_app.camera.position = 0, 0, 0
     watcher.destroy()
     assert not splat_app.capture().rgb.any()
 

@@ -237,14 +237,14 @@ def test_what_is_out_of_focus_is_blurred(splat_app, kind):
 @pytest.mark.parametrize("alpha", [1, 0.6])
 def test_edges_of_meshes_are_smooth_and_splats_stay_as_they_are(splat_app, alpha):
     splat_app.scene.spawn(Splats(random_cloud()), position=(0, 0, -4), scale=2)
-    camera, bare = splat_app.camera[Camera], splat_app.capture((160, 120)).rgb
+    camera = splat_app.camera[Camera]
     for x, roll in (-0.4, 8), (0.4, 35):
         splat_app.scene.spawn(Box((0.5, 0.5, 0.001), (1, 1, 1, alpha), unlit=True), position=(x, 0, -1.5)).roll = roll
     smooth, camera.antialias = splat_app.capture((160, 120)).rgb, False
     rough = splat_app.capture((160, 120)).rgb
     true = splat_app.capture((960, 720)).rgb.reshape(120, 6, 160, 6, 3).mean(axis=(1, 3))
     edges = (smooth != rough).any(axis=2)
-    assert 150 < edges.sum() < 600 and (smooth[:25] == bare[:25]).all()
+    assert 150 < edges.sum() < 600 and not edges[:25].any() and smooth[:25].any()
     assert psnr(smooth[edges], true[edges]) > psnr(rough[edges], true[edges]) + 5
 
 

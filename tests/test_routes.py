@@ -233,7 +233,7 @@ def test_stats(splat_app):
     stats = splat_app.stats
     assert {"meshes", "project", "blend"} <= stats.gpu_ms.keys() and min(stats.gpu_ms.values()) > 0
     assert stats.counts["splats"] == 1024 and stats.counts["splats in view"] == approx(512, abs=8)
-    assert stats.memory.keys() == {"meshes", "pictures", "splats", "splat lists"}
+    assert stats.memory.keys() == {"light", "meshes", "pictures", "splats", "splat lists"}
     assert "splats: 1,024" in str(stats) and "blend: " in str(stats)
 
 
