@@ -164,3 +164,17 @@ def test_bad_joints_are_named(app):
     app.scene.spawn(Box(), Hinge(), name="door")
     with pytest.raises(PhysicsError, match=r"'door'.* Body"):
         app.step()
+
+
+def test_a_saved_door_keeps_its_angle_and_its_limits(app, tmp_path):
+    door = add_door(app, limits=(0, 90), target=40)
+    door.name, door[Hinge].other = "door", app.scene.spawn(name="frame")
+    door[Hinge].collide, door.position = True, (0.5, 3.1, 0)
+    app.step(2)
+    app.scene.save(tmp_path / "scene.json")
+    app.scene.load(tmp_path / "scene.json")
+    door = app.scene.find("door")
+    assert door[Hinge].other is app.scene.find("frame") and door[Hinge].angle == approx(40, abs=0.1)
+    door[Hinge].target = -50
+    app.step(2)
+    assert (*door.position, door.yaw) == approx((0.5, 3.1, 0, 0), abs=0.02)

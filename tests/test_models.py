@@ -277,3 +277,12 @@ def test_a_body_takes_its_triangles_or_its_hull(app, fox):
     assert toys[0][Body].solid.form is toys[1][Body].solid.form
     app.step(3)
     assert toys[0].position.y == approx(0, abs=0.02)
+
+
+def test_a_saved_model_plays_on(app, fox, tmp_path):
+    app.scene.spawn(Model(fox, "Walk", speed=2), name="fox")
+    count = len(app.scene)
+    app.scene.save(tmp_path / "scene.json")
+    app.scene.load(tmp_path / "scene.json")
+    model = app.scene.find("fox")[Model]
+    assert (model.path, model.animation, model.speed, len(app.scene)) == (fox, "Walk", 2, count)

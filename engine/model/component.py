@@ -137,7 +137,8 @@ class Model(Component):
     def attached(self) -> None:
         blueprint, transforms = self._blueprint, self.entity.scene.transforms
         for node in blueprint.nodes:
-            self._nodes.append(self._spawn(node.name, self.entity if node.parent is None else self._nodes[node.parent]))
+            parent = self.entity if node.parent is None else self._nodes[node.parent]
+            self._nodes.append(self.entity.scene.spawn(name=node.name, parent=parent))
         slots = [entity.slot for entity in self._nodes]
         transforms.positions[slots], transforms.rotations[slots], transforms.scales[slots] = blueprint.rest
         for node, entity in zip(blueprint.nodes, self._nodes, strict=True):
@@ -157,11 +158,6 @@ class Model(Component):
         for node in nodes:
             node.destroy()
 
-    def _spawn(self, name: str, parent: Entity) -> Entity:
-        entity = self.entity.scene.spawn(name=name, parent=parent)
-        entity.saved = False
-        return entity
-
     def _add_parts(self, node: Node, mesh: Primitives, entity: Entity) -> None:
         binding = node.binding
         skin = Skin([self._nodes[joint] for joint in binding.joints], binding.inverse_binds) if binding else None
@@ -169,7 +165,7 @@ class Model(Component):
             part = Part(self.entity, mesh, index)
             part.skin = None if geometry.joints is None else skin
             part.visible, part.shadows = self.visible, self.shadows
-            (self._spawn(surface.name, entity) if index else entity).add(part)
+            (entity.scene.spawn(name=surface.name, parent=entity) if index else entity).add(part)
             self._parts.append(part)
 
     def _animate(self, playback: Playback, fade: float) -> None:

@@ -39,11 +39,31 @@ def _pybullet() -> Any:
     return pybullet
 
 
+class Lists:
+    """pybullet never lets go of the lists of vertices and indices that it is given, so it is always given these."""
+
+    def __init__(self) -> None:
+        self._rows: list[list[float]] = []
+        self._lent: dict[str, list[Any]] = {"vertices": [], "indices": []}
+
+    def lend(self, name: str, values: Any) -> Any:
+        values = np.asarray(values).tolist()
+        if name == "vertices":
+            self._rows += [[] for _ in range(len(values) - len(self._rows))]
+            for row, vertex in zip(self._rows, values, strict=False):
+                row[:] = vertex
+            values = self._rows[: len(values)]
+        if name not in self._lent:
+            return values
+        self._lent[name][:] = values
+        return self._lent[name]
+
+
 class Bullet:
     """Has pybullet's constants, and its functions with the client filled in."""
 
-    def __init__(self) -> None:
-        self.module = _pybullet()
+    def __init__(self, lists: Lists) -> None:
+        self.module, self._lists = _pybullet(), lists
         self.client = self.module.connect(self.module.DIRECT)
         self.spent = 0
         """Bytes, roughly."""
@@ -88,7 +108,7 @@ class Bullet:
 
     def shape(self, piece: Piece) -> int:
         if piece not in self._shapes:
-            arguments = {name: np.asarray(value).tolist() for name, value in piece.arguments.items()}
+            arguments = {name: self._lists.lend(name, value) for name, value in piece.arguments.items()}
             if piece.is_surface:
                 arguments["flags"] = self.GEOM_FORCE_CONCAVE_TRIMESH | self.GEOM_CONCAVE_INTERNAL_EDGE
             self._shapes[piece] = self.createCollisionShape(getattr(self, piece.kind), **arguments)

@@ -14,7 +14,7 @@ from engine.maths import Array, Numbers, Vector, positive, rotation_matrices, tr
 from engine.mesh import Drawable
 from engine.model.component import Model
 from engine.physics.body import Body
-from engine.physics.bullet import Bullet, PhysicsError
+from engine.physics.bullet import Bullet, Lists, PhysicsError
 from engine.physics.character import Character
 from engine.physics.contacts import Contacts
 from engine.physics.floors import FloorMap
@@ -77,7 +77,7 @@ class Physics:
         self._transforms, self._dt = scene.transforms, dt
         self._transforms.on_moved = self._follow
         self.contacts, self.triggers = Contacts(), Triggers(scene.transforms)
-        self.joints, self._renewal = Linkage(), Renewal(self._connect)
+        self.joints, self._renewal, self._lists = Linkage(), Renewal(self._connect), Lists()
         self._transforms.on_released = self.joints.forget
         self.by_id: dict[int, Solid] = {}
         self._by_slot: dict[int, Solid] = {}
@@ -97,7 +97,7 @@ class Physics:
         return self._connect()
 
     def _connect(self) -> Bullet:
-        bullet = Bullet()
+        bullet = Bullet(self._lists)
         bullet.setPhysicsEngineParameter(fixedTimeStep=self._dt, deterministicOverlappingPairs=1)
         bullet.setPhysicsEngineParameter(collisionFilterMode=0)  # each of a pair must accept the other
         bullet.setGravity(*self._gravity)
