@@ -92,13 +92,9 @@ def test_the_fox_is_drawn_where_its_skin_is(app, show):
 
 
 def test_copies_in_different_poses_are_one_draw(app, show):
-    show("Fox.glb", "Run")
-    app.capture()
-    alone = app.stats.draws
-    for name in "Walk", "Survey", None:
+    for name in "Run", "Walk", "Survey", None:
         show("Fox.glb", name)
-    app.capture()
-    assert app.stats.draws == alone
+    assert [len(batch.instances) for batch in app.meshes.all] == [4]
 
 
 def test_only_the_trucks_wheels_turn(app, show):

@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -301,3 +302,14 @@ def test_the_game_goes_on_while_pybullet_is_rid_of_its_waste(app, monkeypatch):
     assert puck.position == approx((2, 0.1, -3), abs=0.02) and heard == [floor]
     assert wheel[Hinge].angle == approx(360, abs=3) and wheel.position == approx((-3, 0.4, 3), abs=0.002)
     assert rider.position == approx((2, 1.05, 0), abs=0.06)
+
+
+def test_pybullet_keeps_no_python_objects_of_the_meshes_that_it_is_given(app):
+    corners, counts = np.random.default_rng(0).normal(size=(3000, 3)), []
+    for scale in 1, 2, 3:
+        entity = app.scene.spawn(Mesh(corners, np.arange(3000)), Body(mass=0), scale=scale)
+        app.step()
+        entity.destroy()
+        gc.collect()
+        counts.append(sys.getallocatedblocks())
+    assert counts[2] - counts[1] < 300
