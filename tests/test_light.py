@@ -260,6 +260,9 @@ def test_all_routes_draw_a_lit_scene_alike():
     pictures = []
     for route in "worker", "gpu", "tiles":
         with App([SplatPlugin(route)], headless=True) as app:
+            with app.display.rendering() as renderer:
+                renderer.gpu.fills_by_kernel = route == "tiles"
+            app.camera[Camera].focus = 1
             lay(app, GRAY).add(Ambient(0.3), Fog(), Sky("skyblue"))
             app.scene.spawn(Splats(random_cloud(degree=1)), position=(-1, 0.5, 0), scale=0.4)
             app.scene.spawn(Sphere(0.3, "gold", metallic=1), position=(0, 0.3, 0))

@@ -20,6 +20,7 @@ FLATTEST_WALL = 0.5  # the upward part of a normal, below which a triangle is no
 X_SHIFT, Z_SHIFT = 42, 21  # a cell's key packs its x, z and height, so that a column is a sorted run
 MASK = (1 << Z_SHIFT) - 1
 NEIGHBOURS = [(1, 0), (0, 1), (1, 1), (1, -1)]
+NEAR, DETOUR = 0.5, 2.5  # what is tried first: metres to a cell, and a route's cost over the straight way
 COMFORT = 0.3  # metres that a route keeps from walls where it can, beyond what the walker needs
 
 
@@ -36,6 +37,8 @@ class FloorMap:
         cells = np.column_stack([self._keys >> X_SHIFT, self._keys & MASK, self._keys >> Z_SHIFT & MASK])
         self.points: Array = (cells + 0.5) * (cell, HEIGHT_UNIT, cell) + self._origin
         """The middle of each floor cell."""
+        self._across = self.points[:, 0].copy()  # in order, as the keys are
+        self._last_costs: tuple[float, csr_array] | None = None
 
     @classmethod
     def of_triangles(cls, corners: Array, height: float, step_height: float) -> FloorMap:
@@ -99,10 +102,13 @@ class FloorMap:
 
     def nearest(self, point: Array, radius: float) -> int | None:
         """The cell nearest to a point that has room for a walker. Another storey counts as far."""
-        roomy = np.flatnonzero(self.clearance >= radius) if len(self.points) else np.empty(0, int)
-        if not len(roomy):
-            return None
-        return int(roomy[np.linalg.norm((self.points[roomy] - point) * (1, 2, 1), axis=1).argmin()])
+        for reach in (NEAR, np.inf) if len(self.points) else ():
+            first, end = np.searchsorted(self._across, (point[0] - reach, point[0] + reach))
+            roomy = first + np.flatnonzero(self.clearance[first:end] >= radius)
+            distances = np.linalg.norm((self.points[roomy] - point) * (1, 2, 1), axis=1)
+            if len(roomy) and distances.min() <= reach:
+                return int(roomy[distances.argmin()])
+        return None
 
     def joins(self, first: Array, second: Array) -> bool:
         """Whether floor, however narrow, leads from near one point to near another."""
@@ -120,18 +126,27 @@ class FloorMap:
         first, cell = self.nearest(start, radius), self.nearest(goal, radius)
         if first is None or cell is None:
             return None
-        spare, costs = self.clearance[self.links.indices] - radius, self.links.copy()
-        # A gap that is too tight by less than the map can tell is tried, but only as a last resort.
-        costs.data *= np.select(
-            [spare < -self.cell / 2, spare < 0], [np.inf, 1000], 1 + 3 * (1 - spare / COMFORT).clip(0)
-        )
-        distances, before, _ = dijkstra(costs, indices=[first], return_predecessors=True, min_only=True)
-        if distances[cell] == np.inf:
+        # Most goals are near, and a search that may stop early does not flood the whole floor.
+        for limit in DETOUR * (1 + np.linalg.norm(self.points[cell] - self.points[first])), np.inf:
+            found = dijkstra(self._costs(radius), indices=[first], return_predecessors=True, min_only=True, limit=limit)
+            distances, before, _ = found
+            if distances[cell] < np.inf:
+                break
+        else:
             return None
         cells = [cell]
         while cells[-1] != first:
             cells.append(before[cells[-1]])
         return self.points[cells[::-1]]
+
+    def _costs(self, radius: float) -> csr_array:
+        if self._last_costs is None or self._last_costs[0] != radius:
+            spare, costs = self.clearance[self.links.indices] - radius, self.links.copy()
+            # A gap that is too tight by less than the map can tell is tried, but only as a last resort.
+            usual = 1 + 3 * (1 - spare / COMFORT).clip(0)
+            costs.data *= np.select([spare < -self.cell / 2, spare < 0], [np.inf, 1000], usual)
+            self._last_costs = radius, costs
+        return self._last_costs[1]
 
     def _keys_of(self, points: Array) -> Array:
         x, y, z = ((points - self._origin) / (self.cell, HEIGHT_UNIT, self.cell)).astype(np.int64).clip(0, MASK // 2).T

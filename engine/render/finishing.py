@@ -17,9 +17,9 @@ def finish(view: View, camera: Camera, is_smoothed: bool, has_glass: bool, windo
     if is_smoothed:
         meshes = target.layer("opaque_depth")
         depths = {"opaque_depth": meshes, "glass_depth": target.layer("first_pane") if has_glass else meshes}
-        shader = gpu.shader(SMOOTH, GLASS=has_glass, ORTHOGRAPHIC=lens.orthographic)
         into = result if camera.focus is None else target.framebuffer("second_draft")
-        shader.fill(into, draft=draft, focal=lens.focal[1], **depths)
+        defines = {"GLASS": has_glass, "ORTHOGRAPHIC": lens.orthographic}
+        gpu.fill(SMOOTH, into, defines, draft=draft, focal=lens.focal[1], **depths)
         gpu.stopwatch.lap("smooth")
     if camera.focus is not None:
         blur = {
@@ -28,5 +28,5 @@ def finish(view: View, camera: Camera, is_smoothed: bool, has_glass: bool, windo
             "widest": WIDEST_BLUR * lens.size[1],
         }
         draft = target.layer("second_draft") if is_smoothed else draft
-        gpu.shader(BLUR).fill(result, draft=draft, depths=target.layer("picture_depth"), **blur)
+        gpu.fill(BLUR, result, {}, draft=draft, depths=target.layer("picture_depth"), **blur)
         gpu.stopwatch.lap("blur")

@@ -1,7 +1,7 @@
 """What every pass needs of the context: programs, memory that is accounted for, and a stopwatch."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from ctypes import c_ubyte, c_uint
 from functools import partial
 from math import ceil, prod
@@ -30,6 +30,8 @@ class Gpu:
         self.name = str(gl.info["GL_RENDERER"])
         self.is_software = "llvmpipe" in self.name
         self.has_compute = gl.version_code >= 430 and {"GL_ARB_buffer_storage", "GL_ARB_multi_bind"} <= gl.extensions
+        self.fills_by_kernel = self.has_compute and not self.is_software
+        """A data-centre GPU runs fragment shaders on only a few of its processors, and kernels on all."""
         self._calls = calls.Calls(gl)
         self.flush, self.finish = self._calls.flush, self._calls.finish
         self.stopwatch = Stopwatch(self._calls, gl.finish if self.is_software else None)
@@ -48,6 +50,18 @@ class Gpu:
         if key not in self._kernels:
             self._kernels[key] = Kernel(self.gl, *key)
         return self._kernels[key]
+
+    def fill(self, fragment: Path, into: moderngl.Framebuffer, defines: Mapping[str, int], /, **values: Any) -> None:
+        """As `Shader.fill`, for one that neither discards nor takes derivatives."""
+        if not (self.fills_by_kernel and into.glo):  # a window has no images
+            self.shader(fragment, **defines).fill(into, **values)
+            return
+        layers: Any = into.color_attachments
+        for unit, layer in enumerate(layers):
+            layer.bind_to_image(unit, read=False)
+        kernel, viewport = self.kernel(fragment, **defines), into.viewport
+        kernel.set(viewport=viewport, **values)
+        kernel.run(-(-viewport[2] // 16), -(-viewport[3] // 8))
 
     def texture(
         self,

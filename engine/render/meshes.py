@@ -111,9 +111,12 @@ class MeshPass:
             shader.set(nearer=WIRE_PULL * (batch.wireframe and not lens.orthographic), **draw.uniforms)
             if draw.is_fed:
                 shader.set(color_map=self.feeds.get(batch.picture, self._black))
-            gpu.gl.wireframe = batch.wireframe
+            if batch.wireframe:
+                gpu.gl.wireframe = True
             draw.array(shader).render(instances=len(batch.instances))
-        gpu.gl.wireframe = False
+            if batch.wireframe:
+                gpu.gl.wireframe = False
+        gpu.flush()  # the GPU draws these while the next pass is prepared
 
     def _upload(self, batch: Batch) -> _Draw:
         if (draw := self._draws.get(batch)) is None:

@@ -88,8 +88,6 @@ class Renderer:
         lit: Lit = self._stage.light(view, camera) if batches or app.lights or camera.exposure else DAYLIGHT
         if lit is not DAYLIGHT:
             view = view._replace(light=lit.light)
-        plugins = [plugin for plugin in app.plugins if plugin.prepare(view)]
-        self.gpu.stopwatch.skip()
         is_blurred, is_smoothed = camera.focus is not None, camera.antialias and bool(batches)
         is_draft = is_blurred or is_smoothed
         target.begin(
@@ -100,6 +98,8 @@ class Renderer:
             opaque = [batch for batch in batches if not batch.is_glass]
             self.meshes.draw(view, opaque, "mesh.frag", lit.meshes.defines, **lit.meshes.uniforms)
             self.gpu.stopwatch.lap("meshes")
+        plugins = [plugin for plugin in app.plugins if plugin.prepare(view)]
+        self.gpu.stopwatch.skip()
         if glass:
             self._glass.draw(view, plugins, glass, lit.meshes)
         else:

@@ -13,6 +13,7 @@ from engine.render.context import GraphicsError
 SHADERS = Path(__file__).parent / "shaders"
 ALL_BARRIERS = 0xFFFFFFFF
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+_OUT = re.compile(r"^layout\(location = (\d)\) out (vec4|float) (\w+);", re.MULTILINE)
 
 Defines: TypeAlias = Iterable[tuple[str, int]]
 """Macros and their values. Those that are false stay undefined."""
@@ -31,7 +32,7 @@ class Setup(NamedTuple):
 NO_SETUP = Setup({}, {})
 
 
-def shader_source(path: Path, defines: Defines = ()) -> str:
+def shader_source(path: Path, defines: Defines = (), as_kernel: bool = False) -> str:
     """GLSL 4.10, or 4.30 for compute. An `#include` counts once; it is beside the file, or among the engine's."""
     seen = set()
 
@@ -45,13 +46,27 @@ def shader_source(path: Path, defines: Defines = ()) -> str:
         seen.add(file)
         return _INCLUDE.sub(included, file.read_text(encoding="utf-8"))
 
-    version = f"#version {430 if path.suffix == '.comp' else 410} core"
-    return "\n".join([version, *(f"#define {name} {value:d}" for name, value in defines if value), expand(path)])
+    version = f"#version {430 if as_kernel or path.suffix == '.comp' else 410} core"
+    body = _for_each_pixel(expand(path)) if as_kernel and path.suffix == ".frag" else expand(path)
+    return "\n".join([version, *(f"#define {name} {value:d}" for name, value in defines if value), body])
+
+
+def _for_each_pixel(fragment: str) -> str:
+    """A kernel that does what a fragment shader would, if that neither discards nor takes derivatives."""
+    stores = [
+        f"#ifdef HAS_{n}\nimageStore(image_{n}, pixel, vec4({name}));\n#endif" for n, _, name in _OUT.findall(fragment)
+    ]
+    fragment = _OUT.sub(r"#define HAS_\1\nlayout(binding = \1) uniform writeonly image2D image_\1;\n\2 \3;", fragment)
+    fragment = fragment.replace("gl_FragCoord", "vec4(vec2(pixel_of_thread()) + 0.5, 0.0, 1.0)")
+    frame = (SHADERS / "pixels.glsl").read_text(encoding="utf-8")
+    return frame.replace("FRAGMENT", fragment.replace("void main()", "void shade()")).replace(
+        "STORES", "\n".join(stores)
+    )
 
 
 class Program:
     def __init__(self, gl: moderngl.Context, paths: tuple[Path, ...], defines: Defines) -> None:
-        sources = [shader_source(path, defines) for path in paths]
+        sources = [shader_source(path, defines, as_kernel=len(paths) == 1) for path in paths]
         try:
             self.program: Any = gl.program(sources[0], sources[1]) if sources[1:] else gl.compute_shader(sources[0])
         except moderngl.Error as error:
@@ -69,17 +84,18 @@ class Program:
 
     def set(self, **values: Any) -> None:
         """Assign uniforms and bind textures. Those that this variant does not use are passed over."""
-        for name, value in values.items():
-            uniform = self._uniforms.get(name)
-            if uniform is None:
-                continue
-            if isinstance(value, _TEXTURES):
-                texture, value = value, self._units.setdefault(name, len(self._units))
-                texture.use(value)
-            if isinstance(value, np.ndarray):
-                uniform.write(value.astype(np.float32).tobytes("F"))
-            elif self._values.get(name) != value:
-                uniform.value = self._values[name] = value
+        known = self._values
+        for name in values.keys() & self._uniforms.keys():
+            if (kind := type(value := values[name])) in _TEXTURES:
+                value.mglo.use(value := self._units.setdefault(name, len(self._units)))
+            elif kind is np.ndarray:
+                value = value.astype(np.float32).tobytes("F")
+            if known.get(name) != value:
+                known[name] = value
+                if kind is np.ndarray:
+                    self._uniforms[name].write(value)
+                else:
+                    self._uniforms[name].value = value
 
 
 class Shader(Program):

@@ -119,8 +119,8 @@ class Target:
     def use_veil(self) -> None:
         veil = self.veil
         veil.use()
+        veil.depth_mask = False  # its z buffer is that of the opaque meshes
         if not self.is_veiled:
-            veil.depth_mask = False  # its z buffer is that of the opaque meshes
             veil.clear()
             self.is_veiled = True
 
@@ -128,7 +128,7 @@ class Target:
         """`extras` are for a sky or shade."""
         if not self.is_composed:
             defines, uniforms = self.sums | extras
-            self.gpu.shader(COMPOSE, DEPTH=self.with_depth, **defines).fill(window or self.composed, **uniforms)
+            self.gpu.fill(COMPOSE, window or self.composed, {"DEPTH": self.with_depth, **defines}, **uniforms)
         elif window:
             self.gpu.gl.copy_framebuffer(window, self.framebuffer("picture_color"))
             window.use()
@@ -184,13 +184,11 @@ class Span(NamedTuple):
         gl.depth_func = "<="
 
     def begin_kernel(self) -> dict[str, Any]:
-        """Bind the images for a kernel that will `deposit` once in every pixel, and give its uniforms."""
+        """Bind the images for kernels that will `deposit` once in every pixel, and give their uniforms."""
         target = self.target
-        if self.alone:
-            target.is_composed = True
-        else:
-            target.use_veil()
+        is_first = not target.is_veiled  # the kernel then writes over the veil, which spares clearing it
+        target.is_composed, target.is_veiled = self.alone, not self.alone
         layers: Any = (target.composed if self.alone else target.veil).color_attachments
         for unit, layer in enumerate(layers):
             layer.bind_to_image(unit)
-        return target.inputs | self.uniforms
+        return target.inputs | self.uniforms | {"is_first": is_first}

@@ -42,7 +42,7 @@ class Panoramas:
         for framebuffer, (width, height), blurs in (self._sharp, SHARP, 0), (self._blurred, BLURRED, BLURS):
             height *= blurs or 1
             framebuffer.viewport = 0, number * height, width, height
-            self._gpu.shader(SHADERS / "panorama.frag", BLUR=bool(blurs)).fill(framebuffer, panorama=scratch)
+            self._gpu.fill(SHADERS / "panorama.frag", framebuffer, {"BLUR": bool(blurs)}, panorama=scratch)
 
     def with_sky(self, picture: moderngl.Texture | None) -> Setup:
         if picture and not (self._sky and self._sky() is picture):

@@ -23,6 +23,7 @@ from engine.render.view import Lens, View
 LAMP_SIDE, SUN_SIDE, WIDEST_ATLAS = 512, 1024, 12288
 RIM = 8  # pixels around what a map must cover, for its filter
 NEAR = 0.05
+STORE = SHADERS / "shadow.frag"
 SUN_METRES = 32
 SUN_HEIGHT = 20  # metres; splats further than this from the meshes, such as a scanned sky, do not block a sun
 
@@ -93,7 +94,7 @@ class Shadows:
         view.draw(scenery.plugins)
         self._framebuffer.viewport = one.left, 0, *view.lens.size
         defines, uniforms = view.target.sums
-        self._gpu.shader(SHADERS / "shadow.frag", **defines).fill(self._framebuffer, left=one.left, **uniforms)
+        self._gpu.fill(STORE, self._framebuffer, defines, left=one.left, **uniforms)
 
 
 def _distance(lamp: Lamp, view: View) -> float:

@@ -5,7 +5,7 @@ uniform sampler2D draft, depths;
 uniform float focus;
 uniform float spread, widest;  // a blur's radius in pixels: for each dioptre out of focus, and at most
 
-out vec4 color;
+layout(location = 0) out vec4 color;
 
 const int TAPS = 96;
 const float GOLDEN_ANGLE = 2.39996323;

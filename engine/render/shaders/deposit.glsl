@@ -19,12 +19,13 @@ void deposit(ivec2 pixel, vec4 color, float depth) {
 #else
 layout(rgba16, binding = 0) uniform image2D veil_color;
 layout(rgba32f, binding = 1) uniform image2D veil_depth;
+uniform bool is_first;
 
 void deposit(ivec2 pixel, vec4 color, float depth) {
-    vec4 before = imageLoad(veil_color, pixel);
+    vec4 before = is_first ? vec4(0.0) : imageLoad(veil_color, pixel);
     imageStore(veil_color, pixel, before + (1.0 - before.a) * vec4(color.rgb / HEADROOM, color.a));
 #ifdef DEPTH
-    before = imageLoad(veil_depth, pixel);
+    before = is_first ? vec4(0.0) : imageLoad(veil_depth, pixel);
     imageStore(veil_depth, pixel, before + (1.0 - before.a) * vec4(depth, 0.0, 0.0, color.a));
 #endif
 }

@@ -4,7 +4,7 @@
 
 uniform sampler2D panorama;
 
-out vec4 stored;
+layout(location = 0) out vec4 stored;
 
 const ivec2 SOURCES = ivec2(32, 16);
 const int SOURCE_LEVEL = 4, BLURRED_LEVEL = 3;

@@ -3,7 +3,7 @@
 uniform sampler2D draft, opaque_depth, glass_depth;
 uniform float focal;
 
-out vec4 color;
+layout(location = 0) out vec4 color;
 
 const float LEAST_BEND = 0.3;  // the change of slope that makes an edge
 const int LONGEST_STEP = 12;   // pixels that are searched each way

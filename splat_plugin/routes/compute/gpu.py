@@ -32,7 +32,7 @@ class GpuRoute(ComputeRoute):
             lists.build(draw_list, self._entries, view.light, Cut.NONE)
             view.gpu.gl.memory_barrier()  # the next kernel overwrites what earlier draws may still be reading
         self._built_for = self._wanted
-        copy = view.gpu.kernel(KERNELS / "slab.comp", **lists.defines)
+        copy = view.gpu.kernel(KERNELS["slab"], **lists.defines)
         copy.keep(lists.uniforms)
         for slab in self._quads.slabs(view, span, draw_list.count):
             slab.cache.place.bind_to_image(0)

@@ -17,7 +17,7 @@ from splat_plugin.quality import Quality
 from splat_plugin.routes.route import SHADERS, lens_uniforms
 from splat_plugin.store import Store
 
-KERNELS = SHADERS / "compute"
+KERNELS = {path.stem: path for path in SHADERS.glob("compute/*.comp")}
 GROUPS_ACROSS = 64  # as a dispatch may have only 65,535 along one axis
 SEGMENT, QUEUES, CULLED_TOGETHER = 1024, 8, 64
 SIZES = {"GROUPS_ACROSS": GROUPS_ACROSS, "SEGMENT": SEGMENT, "QUEUES": QUEUES, "CULLED_TOGETHER": CULLED_TOGETHER}
@@ -78,13 +78,13 @@ class Lists:
         self._reserve(BINS, bin_total)
 
         seeing = self.defines | {"ORTHOGRAPHIC": lens.orthographic}
-        self._cull = gpu.kernel(KERNELS / "cull.comp", **seeing)
+        self._cull = gpu.kernel(KERNELS["cull"], **seeing)
         coloring = self._store.defines(draw_list.sh_degree) | lighting
-        self._project = gpu.kernel(KERNELS / "project.comp", **seeing, **coloring)
+        self._project = gpu.kernel(KERNELS["project"], **seeing, **coloring)
         self._allot, self._scatter, self._sort = (
-            gpu.kernel(KERNELS / f"{name}.comp", **self.defines) for name in ("allot", "scatter", "sort")
+            gpu.kernel(KERNELS[name], **self.defines) for name in ("allot", "scatter", "sort")
         )
-        self._merges = [gpu.kernel(KERNELS / "merge.comp", **self.defines, ROUND=one) for one in self._merge_rounds]
+        self._merges = [gpu.kernel(KERNELS["merge"], **self.defines, ROUND=one) for one in self._merge_rounds]
 
         empty, one_for_each_bin = ((GROUPS_ACROSS, -(-count // GROUPS_ACROSS), 1) for count in (0, bin_total))
         fresh = struct.pack("10I8x3I4x3I4x3I4x", *Counts(), *empty, *one_for_each_bin, *empty)

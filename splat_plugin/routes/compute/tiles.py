@@ -1,7 +1,7 @@
 """The tiles route: compute sorts the splats into a list for each bin of the picture, and blends those."""
 
 from operator import lt, sub
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from engine import Gpu, GraphicsError, Lens, Span, View
 from splat_plugin.draw_list import DrawList
@@ -48,7 +48,8 @@ class TilesRoute(ComputeRoute):
         else:
             is_steady = self._has_barely_moved(view) and not span.limits
             self._lists.build(self._draw_list, self._entries, view.light, Cut.AS_PREDICTED if is_steady else Cut.NONE)
-        while not self._blend(span, quality):
+        deposits = span.begin_kernel()
+        while not self._blend(span, quality, deposits):
             self._list_the_rest(view)
         if self._passes == 1:
             self._built_for = self._wanted
@@ -71,16 +72,16 @@ class TilesRoute(ComputeRoute):
         turn = BIN / 2 / max(lens.focal)
         self._most_change = [turn, turn, turn, MOST_STEP] * 3
 
-    def _blend(self, span: Span, quality: Quality) -> bool:
+    def _blend(self, span: Span, quality: Quality, deposits: dict[str, Any]) -> bool:
         """False if any bin's list was cut too short, or did not fit. Such a bin has written nothing."""
         lists, gpu, defines = self._lists, span.target.gpu, span.kernel_defines
         if defines != self._blending_defines:
             falloff = {"EXACT": quality is EXACT, "OVER_OPAQUE": self._draw_list.is_over_opaque}
-            self._blending = gpu.kernel(KERNELS / "blend.comp", **falloff, **lists.defines, **defines)
+            self._blending = gpu.kernel(KERNELS["blend"], **falloff, **lists.defines, **defines)
             saturated = quality.saturated_with_depth if span.target.with_depth else quality.saturated
             self._blending_defines, self._blending_uniforms = defines, lists.uniforms | {"saturated": saturated}
         self._blending.keep(self._blending_uniforms)
-        self._blending.set(**span.begin_kernel())
+        self._blending.set(**deposits)
         self._alarms[:] = 0, 0
         self._blending.run_indirect(lists.buffer(FRAME), JOB_GROUPS)
         gpu.stopwatch.lap("blend")
