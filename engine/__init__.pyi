@@ -14,6 +14,8 @@ from .first_person import FirstPerson
 from .geometry import Geometry
 from .gltf import Gltf
 from .lights import PointLight, SpotLight, Sun
+from .live.keeping import kept
+from .live.runner import run_live
 from .material import Material, Texture
 from .maths import (
     Array,
@@ -118,11 +120,13 @@ __all__ = [
     "Trigger",
     "View",
     "best_view",
+    "kept",
     "polar_factor",
     "pose_matrix",
     "replacing",
     "rotation_matrices",
     "rotation_quaternions",
+    "run_live",
     "transform_points",
     "triple",
     "vector",

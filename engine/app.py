@@ -20,6 +20,7 @@ from engine.events import Occasion
 from engine.hud import Hud
 from engine.input import Input
 from engine.lights import Lights
+from engine.live.keeping import TAKE
 from engine.maths import Numbers, not_negative, positive
 from engine.owner import Timekeeper
 from engine.physics.world import Physics
@@ -42,6 +43,8 @@ LONGEST_FRAME = 0.25
 
 
 class App(Timekeeper):
+    """A game: its scene, input, physics and window. With `headless`, it draws into memory."""
+
     def __init__(
         self,
         plugins: Iterable[Plugin] = (),
@@ -65,13 +68,16 @@ class App(Timekeeper):
         self.scripts, self.meshes, self.lights = Scripts(), MeshBatches(), Lights()
         self.audio = Audio(self)
         self.scene = Scene(self)
-        self.physics = Physics(self.scene, self.fixed_dt)
-        self.display = Display(self, headless, picture_size(size), title, vsync, fullscreen, device)
+        self._take = take = TAKE.get()
+        self.physics = take.physics_for(self) if take else Physics(self.scene, self.fixed_dt)
+        self.display = Display(self, headless, picture_size(size), title, vsync, fullscreen, device, take)
         self._camera = self.scene.spawn(Camera(), name="camera")
         self._unsimulated = 0.0
         self._unstepped = 0.0
         self._running, self._closed = True, False
         self.plugins = tuple(plugins)
+        if take:
+            take.join(self)
         for plugin in self.plugins:
             plugin.install(self)
         if not headless:
@@ -123,14 +129,24 @@ class App(Timekeeper):
     def tick(self, dt: float) -> None:
         """One frame of `run`, `dt` seconds after the last."""
         self._check_open()
-        self.display.poll()
+        dt, take = min(not_negative(dt, "dt"), LONGEST_FRAME), self._take
+        if take and take.begin_frame(self):
+            dt = max(dt, self.fixed_dt)  # so that physics is tried too, while events stay with the old game
+        else:
+            self.display.poll()
         self.physics.patient = False
         try:
-            self._advance(min(not_negative(dt, "dt"), LONGEST_FRAME), interpolate=True)
+            self._advance(dt, interpolate=True)
+        except Exception as error:
+            if not (take and take.has_begun and take.app is self):
+                raise
+            take.on_error(error)
         finally:
             self.physics.patient = True
         if not self._closed:
             self.display.show(self._camera, behind=1 - self._unsimulated / self.fixed_dt)
+        if take:
+            take.end_frame(self)
 
     def step(self, seconds: float | None = None) -> None:
         """Run scripts and physics in whole fixed steps (one, by default), repeatably, and draw nothing."""
@@ -234,6 +250,8 @@ class App(Timekeeper):
         if self._closed:
             return
         self.display.check_thread()
+        if self._take:
+            self._take.leave(self)
         self._running, self._closed = False, True
         with ExitStack() as last_first:
             for close in (

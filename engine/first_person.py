@@ -1,11 +1,13 @@
 """The player: keys, mouse, gamepad and camera on a `Character`."""
 
+from dataclasses import dataclass
 from math import exp
 
 import numpy as np
 
 from engine.controls import turn, wanted_velocity
 from engine.entity import Entity
+from engine.live.keeping import kept
 from engine.maths import Array, positive
 from engine.mesh import Box
 from engine.physics.body import Body
@@ -21,6 +23,14 @@ GROUND_SIZE = 200
 CONTROLS = {"Esc": "free the mouse", "C": "crouch", "Space": "jump", "Shift": "run", "W A S D": "walk"}
 
 
+@dataclass(eq=False)
+class Stance:
+    feet: Array
+    yaw: float
+    pitch: float = 0
+    home: Array | None = None
+
+
 class FirstPerson(Script):
     """Walks its entity's `Character`, which it adds if there is none, and carries `app.camera`."""
 
@@ -30,6 +40,22 @@ class FirstPerson(Script):
         self._last_height = self._stood_height = 0.0
         self._home: Array | None = None
         self._ground: Entity | None = None
+        self._found: Stance | None = None
+        self._resuming: tuple[Stance, Stance] | None = None
+        """Where it is to go on from, and where its own script put it."""
+
+    @property
+    def stance(self) -> Stance | None:
+        """Where it stands and looks. None while it has yet to find a place."""
+        if self._lost and not self._resuming:
+            return None
+        return Stance(self.entity.world_position, self.entity.yaw, self._eye.pitch, self._home)
+
+    def resume(self, stance: Stance) -> None:
+        """Go on from the `stance` of an earlier game, unless there turns out to be no floor under it."""
+        self._lost |= not self.entity.placed
+        self._resuming = stance, Stance(self.entity.world_position, self.entity.yaw, self._eye.pitch)
+        self._adopt(stance)
 
     def find_place(self, keep_if_standing: bool = False) -> None:
         """Go to the most open spot of the largest floor, as soon as all colliders are built.
@@ -69,8 +95,8 @@ class FirstPerson(Script):
 
     def fixed_update(self, dt: float) -> None:
         input, character = self.app.input, self.entity[Character]
-        if self._lost and self.app.physics.settle():
-            self._stand(character)
+        if (self._lost or self._resuming) and self.app.physics.settle():
+            self._arrive(character)
         self._watch_for_falls(character)
         speed = self.speed * (CROUCHED_PACE if character.crouching else 1)
         velocity = wanted_velocity(input, self.entity, speed, flying=False)
@@ -106,6 +132,31 @@ class FirstPerson(Script):
         ):
             self.respawn()
 
+    def _arrive(self, character: Character) -> None:
+        resuming, self._resuming = self._resuming, None
+        if resuming is None:
+            return self._stand(character)
+        old, own = resuming
+        if not self._has_floor(old.feet):
+            self._adopt(own)
+            if self._lost:
+                self._stand(character)
+            if not self._has_floor(old.feet):  # which the ground that was just laid may be
+                return None
+            self._adopt(old)
+        home = old.home if self._lost else own.feet
+        self._lost, self._home = False, home if home is not None and self._has_floor(home) else None
+        return None
+
+    def _adopt(self, stance: Stance) -> None:
+        self.entity[Character].teleport(stance.feet)
+        self.entity.yaw, self._eye.pitch = stance.yaw, stance.pitch
+        self._last_height, self._stood_height = self.entity.position.y, stance.feet[1]
+
+    def _has_floor(self, feet: Array) -> bool:
+        waist = feet + np.array([0, self.entity[Character].height / 2, 0])
+        return bool(self.app.physics.raycast(waist, (0, -1, 0), LONGEST_FALL, self.entity))
+
     def _stand(self, character: Character) -> None:
         if self._ground:
             self._ground.destroy()
@@ -113,7 +164,8 @@ class FirstPerson(Script):
         if self._may_stay and (hit := self.app.physics.raycast(waist, (0, -1, 0), character.height, self.entity)):
             feet: Array = hit.point
         else:
-            feet, self.entity.yaw = find_standing_place(character) or self._lay_ground()
+            self._found = found = kept((character.floors(), character.radius), lambda: _find(character))
+            feet, self.entity.yaw = (found.feet, found.yaw) if found else self._lay_ground()
         character.teleport(feet)
         self._lost, self._home, self._stood_height = False, None, feet[1]
 
@@ -130,3 +182,7 @@ class FirstPerson(Script):
         feet = under + np.array([0, 0, (high[2] - low[2]) / 2 + max(size, 1.2)])
         self._eye.pitch = np.degrees(np.arctan2((high[1] - low[1]) / 2 - self._eye.position.y, feet[2] - under[2]))
         return feet, 0
+
+
+def _find(character: Character) -> Stance | None:
+    return Stance(*place) if (place := find_standing_place(character)) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import string
+from collections import deque
 from collections.abc import Callable
 from math import hypot
 from typing import TYPE_CHECKING
@@ -74,7 +75,7 @@ class Input:
         self._pressed: set[str] = set()
         self._released: set[str] = set()
         self._values: dict[str, float] = {}
-        self._queue: list[tuple[str, float, tuple[float, float]]] = []
+        self._queue: deque[tuple[str, float, tuple[float, float]]] = deque()
         self._motion = 0.0, 0.0, 0.0
 
     def bind(self, action: str, *keys: str) -> None:
@@ -134,13 +135,22 @@ class Input:
     def move_mouse(self, right: float = 0, down: float = 0, scroll: float = 0) -> None:
         self._motion = self._motion[0] + right, self._motion[1] + down, self._motion[2] + scroll
 
+    def take_over(self, old: Input) -> None:
+        """Hold what is held there, without calling a handler."""
+        self._held |= old._held
+        self._values |= old._values
+        self._queue += old._queue
+        self.mouse_position = old.mouse_position
+
     def begin_frame(self) -> None:
         """Apply what came since the last frame, in order, so that a quick tap is not lost."""
         self.mouse_delta, self.scroll, self._motion = self._motion[:2], self._motion[2], (0.0, 0.0, 0.0)
         self._pressed.clear()
         self._released.clear()
-        queue, self._queue = self._queue, []
-        for key, value, pointer in queue:
+        for _ in range(len(self._queue)):  # if a handler raises, the rest wait, and no key sticks
+            if not self._queue:  # a handler has stepped the app
+                break
+            key, value, pointer = self._queue.popleft()
             if key == "mouse_left" and value and (button := self.button_at(pointer)):
                 button.click()
             else:

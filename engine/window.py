@@ -16,7 +16,7 @@ _BUTTONS = {getattr(glfw, f"MOUSE_BUTTON_{side.upper()}"): f"mouse_{side}" for s
 class Window(GlfwContext):
     def __init__(self, size: tuple[int, int], title: str, input: Input, quit: Callable[[], None]) -> None:
         super().__init__(size, title, visible=True)
-        self._input, self._quit = input, quit
+        self._input, self._quit, self.asked_size = input, quit, size
         self._windowed_box: tuple[int, ...] | None = None
         self._vsync: bool | None = None
         self._captured = False
@@ -26,10 +26,18 @@ class Window(GlfwContext):
         glfw.set_key_callback(self.handle, self._on_key)
         glfw.set_mouse_button_callback(self.handle, self._on_button)
         glfw.set_cursor_pos_callback(self.handle, self._on_pointer)
-        glfw.set_scroll_callback(self.handle, lambda _, x, y: input.move_mouse(scroll=y))
-        glfw.set_window_close_callback(self.handle, lambda _: quit())
+        glfw.set_scroll_callback(self.handle, lambda _, x, y: self._input.move_mouse(scroll=y))
+        glfw.set_window_close_callback(self.handle, lambda _: self._quit())
         if glfw.raw_mouse_motion_supported():
             glfw.set_input_mode(self.handle, glfw.RAW_MOUSE_MOTION, True)
+
+    def serve(self, input: Input, quit: Callable[[], None], title: str, click_captures: bool) -> None:
+        """Go over to another app."""
+        self._input, self._quit, self._gamepads._input = input, quit, input
+        if input.mouse_captured != self._captured:
+            self._capture(input.mouse_captured)
+        self._click_captures = click_captures or self._captured
+        glfw.set_window_title(self.handle, title)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -44,6 +52,7 @@ class Window(GlfwContext):
         return float(glfw.get_window_content_scale(self.handle)[0])
 
     def resize(self, size: tuple[int, int]) -> None:
+        self.asked_size = size
         glfw.set_window_size(self.handle, *(max(1, round(side / self._pixels_per_point())) for side in size))
 
     def poll(self, fullscreen: bool) -> None:

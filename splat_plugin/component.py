@@ -6,14 +6,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from engine import Array, Component, SceneError, Setting
+from engine import Array, Component, SceneError, Setting, kept
 from splat_plugin.axes import Up, righting_matrix, up_vector
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import load
 from splat_plugin.formats.sources import Location, is_url, pinned
+from splat_plugin.kept_scans import scan_key
 from splat_plugin.loading import Loading
 from splat_plugin.plugin import SplatPlugin
-from splat_plugin.progress import Progress
+from splat_plugin.progress import Progress, silent
 from splat_plugin.store import layout_of
 from splat_plugin.survey.up import find_up
 
@@ -49,10 +50,10 @@ class Splats(Component):
             if level is not None:
                 raise ValueError("a SplatCloud has no levels")
             self._cloud = source
-        elif background:
+        elif background and kept(scan_key(source, level or 0)) is None:
             self._loading = Loading(partial(_load_and_prepare, pinned(source), level or 0, _is_auto(up)))
         else:
-            self._cloud = load(source, level or 0)
+            self._cloud = _load(source, level or 0)
 
     @property
     def source(self) -> str | Path | SplatCloud:
@@ -138,9 +139,13 @@ class Splats(Component):
         self.app.physics.reshape(self.entity)
 
 
+def _load(source: Location, level: int, progress: Progress = silent) -> SplatCloud:
+    return kept(scan_key(source, level), partial(load, source, level, progress))
+
+
 def _load_and_prepare(source: Location, level: int, needs_up: bool, progress: Progress) -> SplatCloud:
     """What is worked out here is remembered, so the frame will not have to."""
-    cloud = load(copy(source), level, progress)  # a load that starts again needs a stream of its own
+    cloud = _load(copy(source), level, progress)  # a load that starts again needs a stream of its own
     if len(cloud):
         layout_of(cloud)
     if needs_up:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from contextvars import copy_context
 from threading import Event, Thread
 
 from splat_plugin.cloud import SplatCloud
@@ -20,7 +21,8 @@ class Loading:
             self._wanted = Event()
             self._wanted.set()
             self._future: Future[SplatCloud] = Future()
-            Thread(target=self._run, args=(self._future, self._wanted), name="splatwalk-load", daemon=True).start()
+            job = self._run, self._future, self._wanted
+            Thread(target=copy_context().run, args=job, name="splatwalk-load", daemon=True).start()
 
     def cancel(self) -> None:
         if not self._future.done():

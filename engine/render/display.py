@@ -22,6 +22,7 @@ from engine.window import Window
 
 if TYPE_CHECKING:
     from engine.app import App
+    from engine.live.take import Take
 
 
 class Display:
@@ -34,6 +35,7 @@ class Display:
         vsync: bool,
         fullscreen: bool,
         device: int | None,
+        take: Take | None,
     ) -> None:
         if device is not None and not (isinstance(device, Integral) and device >= 0):
             raise ValueError(f"device must be the number of a GPU, from 0, not {device!r}")
@@ -41,7 +43,9 @@ class Display:
             raise ValueError("only a headless app on Linux can pick its device; the system picks a window's")
         self._device = device and int(device)
         self.headless, self.vsync, self.fullscreen = headless, vsync, fullscreen
-        self._app, self._size, self._title = app, size, title
+        self._app, self.wanted_size, self._title, self._take = app, size, title, take
+        self.owns_context = True
+        """False while it has the one that outlasts a reload."""
         self._window: Window | None = None
         self._behind = self._captures_behind = 0.0
         app.hud.install(app)
@@ -49,13 +53,13 @@ class Display:
     @property
     def size(self) -> tuple[int, int]:
         """Of the window's picture, in pixels."""
-        return self._window.size if self._window and all(self._window.size) else self._size
+        return self._window.size if self._window and all(self._window.size) else self.wanted_size
 
     @size.setter
     def size(self, size: tuple[int, int]) -> None:
-        self._size = picture_size(size)
+        self.wanted_size = picture_size(size)
         if self._window:
-            self._window.resize(self._size)
+            self._window.resize(self.wanted_size)
 
     @property
     def density(self) -> float:
@@ -69,6 +73,13 @@ class Display:
     def poll(self) -> None:
         if not self.headless and isinstance(self._context, Window):
             self._context.poll(self.fullscreen)
+
+    def take_window(self, resize: bool, steers: bool) -> None:
+        """Have the events of a window that another app has had. `steers` is whether a click captures the mouse."""
+        if not self.headless and isinstance(window := self._context, Window):
+            window.serve(self._app.input, self._app.quit, self._title, steers)
+            if resize and not self.fullscreen and self.wanted_size != window.asked_size:
+                window.resize(self.wanted_size)
 
     def show(self, camera: Entity, behind: float) -> None:
         """Draw a live frame, `behind` the physics by that share of a step."""
@@ -145,7 +156,7 @@ class Display:
                 readback.close()
         started.pop("_overlay", None)
         started.pop("_renderer", None)
-        if context := started.pop("_context", None):
+        if (context := started.pop("_context", None)) and self.owns_context:
             context.close()
 
     def _measure(self) -> Stats:
@@ -155,10 +166,15 @@ class Display:
 
     @cached_property
     def _context(self) -> Context:
+        lent = self._take.lend(self._app, (self.headless, self._device), self._open) if self._take else None
+        context, self.owns_context = lent or self._open(), not lent
+        self._window = context if isinstance(context, Window) else None
+        return context
+
+    def _open(self) -> Context:
         if self.headless:
             return headless_context(self._device)
-        self._window = Window(self._size, self._title, self._app.input, self._app.quit)
-        return self._window
+        return Window(self.wanted_size, self._title, self._app.input, self._app.quit)
 
     @cached_property
     def _readback(self) -> Readback:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-COMMANDS = ("walk", "view", "render", "info", "convert", "collider", "clean")
+COMMANDS = ("walk", "view", "new", "run", "render", "info", "convert", "collider", "clean")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,6 +37,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
+    if words[:1] == ["run"]:  # what follows the script is its own, and must reach it as it is
+        return parser.parse_args(words[:2], argparse.Namespace(own_words=words[2:]))
     # argparse takes "-y" and "-5e5" for options, but no word that has a space in it.
     return parser.parse_args([re.sub(r"^-([xyz]|inf|[\d.][-+\d.,e]*)$", r" \g<0>", word, flags=re.I) for word in words])
 

@@ -6,10 +6,11 @@ A thread would not do: simplifying the mesh holds the GIL for seconds.
 import os
 import pickle
 import sys
+import weakref
 from contextlib import suppress
 from threading import Thread
 
-from engine import Geometry
+from engine import Geometry, kept
 from splat_plugin.child import Child
 from splat_plugin.progress import Progress
 from splat_plugin.walkable import cache
@@ -19,7 +20,8 @@ from splat_plugin.walkable.recipe import Recipe
 class Job:
     def __init__(self, recipe: Recipe, progress: Progress) -> None:
         self.recipe, self._progress = recipe, progress
-        self._found: list[Geometry | None] = []
+        self._key = Job, weakref.ref(recipe.cloud), recipe.settings
+        self._found: list[Geometry | None] = [geometry] if (geometry := kept(self._key)) else []
         self._thread: Thread | None = None
         self._child: Child | None = None
         self._cancelled = False
@@ -37,7 +39,7 @@ class Job:
         if not self._found:  # also if the process failed: building it here succeeds, or says why not
             digest = self.recipe.digest()
             self._found.append(cache.read(digest) or _build(self.recipe, digest, self._progress))
-        return self._found[0]
+        return kept(self._key, lambda: self._found[0])
 
     def cancel(self) -> None:
         self._cancelled = True

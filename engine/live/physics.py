@@ -1,0 +1,56 @@
+"""Physics that hands what is slow to make on to a later take: pybullet's triangles, and the maps of the floor."""
+
+import hashlib
+from functools import cached_property
+
+from engine.physics.bullet import Bullet
+from engine.physics.floors import FloorMap
+from engine.physics.world import Physics
+from engine.scene import Scene
+
+
+class Spares:
+    def __init__(self) -> None:
+        self.world: Bullet | None = None
+        """It has shapes, but no bodies. Two take turns, as the old game must last until the new one works."""
+        self.floors: dict[tuple[float, float], tuple[bytes, FloorMap]] = {}
+        """The last for each size of walker, with a digest of its triangles."""
+
+    def close(self) -> None:
+        if self.world:
+            self.world.disconnect()
+        self.world = None
+
+
+class ThriftyPhysics(Physics):
+    def __init__(self, scene: Scene, dt: float, spares: Spares) -> None:
+        super().__init__(scene, dt)
+        self._spares = spares
+
+    @cached_property
+    def bullet(self) -> Bullet:
+        bullet, self._spares.world = self._spares.world, None
+        if bullet is None:
+            return self._connect()
+        bullet.setTimeStep(self._dt)
+        bullet.setGravity(*self.gravity)
+        return bullet
+
+    def floors(self, height: float, step_height: float) -> FloorMap:
+        self.settle()
+        size, known = (height, step_height), self._spares.floors
+        if size not in self._floors:
+            digest = hashlib.sha1(self.static_triangles().data, usedforsecurity=False).digest()
+            if size not in known or known[size][0] != digest:
+                known[size] = digest, super().floors(*size)
+            self._floors[size] = known[size][1]
+        return self._floors[size]
+
+    def close(self) -> None:
+        if "bullet" in vars(self):
+            self.joints.close()
+            for solid in list(self._by_slot.values()):
+                self._remove(solid)
+            self._spares.close()
+            self._spares.world = vars(self).pop("bullet")
+        super().close()
