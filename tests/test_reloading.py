@@ -264,8 +264,8 @@ def test_the_player_stays_and_things_put_before_them_do_not_drift(game, step):
     assert game.ask("[player[FirstPerson].respawn(), player.position]")[1] == approx(home, abs=0.05)
 
     game.ask("player[Character].teleport((8, 0, 7))")
-    game.save(script(FLOOR.replace("20", "4"), *lines))
-    assert np.abs(game.ask("player.position")).max() < 2  # the floor under them has gone
+    game.save(script(FLOOR.replace("20", "8"), *lines))
+    assert np.abs(game.ask("player.position")).max() < 4  # the floor under them has gone
 
 
 @pytest.mark.parametrize("control", ["Fly()", "Orbit()"])
