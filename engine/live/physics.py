@@ -1,6 +1,7 @@
 """Physics that hands what is slow to make on to a later take: pybullet's triangles, and the maps of the floor."""
 
 import hashlib
+from collections.abc import Iterator
 from functools import cached_property
 
 from engine.physics.bullet import Bullet
@@ -25,7 +26,23 @@ class Spares:
 class ThriftyPhysics(Physics):
     def __init__(self, scene: Scene, dt: float, spares: Spares) -> None:
         super().__init__(scene, dt)
-        self._spares = spares
+        self._spares, self._warming = spares, self._warm_spare()
+
+    def prepare_for_reload(self) -> None:
+        """A frame's share of making the second world, which the first reload would otherwise wait for."""
+        next(self._warming, None)
+
+    def _warm_spare(self) -> Iterator[None]:
+        while self._unbuilt or not self._by_slot:
+            yield
+        if self._spares.world is None:
+            forms = {solid.form for solid in self._by_slot.values()}
+            spare = self._spares.world = self._connect()
+            spare.inherit(self.bullet, forms)
+            for piece in (piece for form in forms for piece in form.pieces if piece.is_surface):
+                if self._spares.world is spare:
+                    spare.shape(piece)
+                    yield
 
     @cached_property
     def bullet(self) -> Bullet:

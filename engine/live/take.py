@@ -101,6 +101,8 @@ class Take:
 
     def end_frame(self, app: App) -> None:
         if app is self.app and getcurrent() is self._greenlet:
+            if self.has_begun and app.running and isinstance(app.physics, ThriftyPhysics):
+                app.physics.prepare_for_reload()
             self._pause()
 
     def leave(self, app: App) -> None:
