@@ -23,24 +23,28 @@ PARTS = {
 INTERNAL = {
     "App": "clock lights meshes scope scripts",
     "Audio": "begin close update",
-    "Body": "bind",
+    "Body": "bind contacts solid",
+    "Button": "clicked",
+    "Carry": "dropped picked_up",
     "Character": "advance",
     "Component": "scope",
-    "Display": "capture capturing_behind check_thread close owns_context poll rendering show stats take_window wanted_size",
+    "Display": "capture capturing_behind check_thread close owns_context poll rendering show stats take_window"
+    " wanted_size",
+    "Drawable": "extent owner picture shape skin",
     "Entity": "clock scope slot",
     "Event": "abandon forget scope",
     "FirstPerson": "resume stance",
-    "Hinge": "advance measure",
     "Hud": "count_frame install panels sprites",
     "Input": "begin_frame button_at on_press on_release past_dead_zone take_over",
+    "Joint": "advance catch_up fasten loosen measure release",
+    "Model": "ended shape",
     "Physics": "begin_frame bullet by_id close contacts joints patient settle solid_of step triggers wake",
     "Scene": "at_slot attaching discard kinds transforms",
     "ScriptError": "blame",
     "SplatPlugin": "expect hide show shows",
     "Task": "finish",
-    "Trigger": "hold meets",
+    "Trigger": "entered hold left meets",
     "Widget": "join leave scope sprite",
-    "Joint": "advance catch_up fasten loosen measure release",
 }
 """Members that only the engine's own parts use, by the class that has them or any of its bases."""
 
@@ -91,7 +95,11 @@ def _definition(kind: type) -> ast.ClassDef:
 
 def _other(name: str, module: str) -> list[str]:
     node, doc = {found: (node, doc) for found, node, doc in _declarations(_body(module))}[name]
-    return [f"`{_call(name, node) if isinstance(node, ast.FunctionDef) else name}`", doc]
+    if isinstance(node, ast.FunctionDef):
+        return [f"`{_call(name, node)}`", doc]
+    if isinstance(node, ast.AnnAssign):
+        return [f"`{ast.unparse(node)}`", doc]
+    return [doc or import_module(module).__doc__]
 
 
 def _class(kind: type, is_part: bool = False) -> list[str]:

@@ -93,6 +93,7 @@ class App(Timekeeper):
         self._camera = entity[Camera].entity
 
     def plugin(self, kind: type[P]) -> P:
+        """The app's plugin of that class."""
         for plugin in self.plugins:
             if isinstance(plugin, kind):
                 return plugin

@@ -36,7 +36,7 @@ class FirstPerson(Script):
 
     def __init__(self, speed: float = 2.5) -> None:
         self.speed = positive(speed, "speed")
-        self._steering = self._lost = self._may_stay = False
+        self._steering = self._ducks = self._lost = self._may_stay = False
         self._last_height = self._stood_height = 0.0
         self._home: Array | None = None
         self._ground: Entity | None = None
@@ -109,8 +109,9 @@ class FirstPerson(Script):
         turn(input, self.entity, self._eye, dt, mouse_gain=input.mouse_captured)
         if input.pressed("jump"):
             character.jump()
-        if input.pressed("crouch") or input.released("crouch"):
-            character.crouch(input.held("crouch"))
+        if (ducks := input.held("crouch")) != self._ducks:
+            character.crouch(ducks)
+            self._ducks = ducks
         self._ease_eye(character, dt)
 
     def _ease_eye(self, character: Character, dt: float) -> None:

@@ -37,6 +37,8 @@ class Extent(NamedTuple):
 
 
 class Gltf:
+    """A glTF file's JSON, accessors and tree of nodes, for a reader to build on."""
+
     def __init__(
         self, read_at: Callable[[int, int], bytes | memoryview], size: int, read_part: Callable[[str], bytes]
     ) -> None:

@@ -58,7 +58,7 @@ class Hud:
 
     @property
     def font(self) -> Font:
-        """The file for all text that names none. None is Noto Sans, with Latin, Greek and Cyrillic."""
+        """The file for all text that names none. None is FiraGO."""
         return self._font
 
     @font.setter

@@ -49,6 +49,7 @@ class Vector(np.ndarray[Any, np.dtype[np.float64]]):
 
 
 def vector(values: Any) -> Vector:
+    """A read-only float64 copy, with `x`, `y` and `z`."""
     copy = np.array(values, np.float64).view(Vector)
     copy.setflags(write=False)
     return copy
@@ -140,4 +141,5 @@ def polar_factor(matrices: Array) -> Array:
 
 
 def transform_points(matrix: Array, points: Array) -> Array:
+    """(..., 3) points, through a 4 x 4 matrix."""
     return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])

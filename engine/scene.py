@@ -22,6 +22,8 @@ Kind = TypeVar("Kind", bound=type)
 
 
 class Scene:
+    """`app.scene`: the entities. Iterating gives them, oldest first."""
+
     def __init__(self, app: App) -> None:
         self.app = app
         self.transforms = Transforms()
