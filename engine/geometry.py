@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from engine.maths import Array
 
+SIDES = 32  # of a round shape
+
 
 class Geometry:
     """Indexed triangles. Without `normals`, faces that share vertices are shaded smoothly."""
@@ -33,6 +35,8 @@ class Geometry:
         if indices.min() < 0 or indices.max() >= count:
             raise ValueError(f"triangles name a vertex outside 0 to {count - 1}")
         self.triangles: Array = indices.reshape(-1, 3).astype(np.int32)
+        self.rough_triangles = self.triangles
+        """Fewer, where those would do for a blurred outline."""
         self.normals = None if normals is None else _rows(normals, "normals", 3, count)
         self.uvs = None if uvs is None else _rows(uvs, "uvs", 2, count)
         self.second_uvs = None if second_uvs is None else _rows(second_uvs, "second_uvs", 2, count)
@@ -65,9 +69,9 @@ def _rows(values: ArrayLike, name: str, width: int, count: int | None = None) ->
     return array
 
 
-def _grid_triangles(rows: int, columns: int) -> Array:
-    corner = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
-    return np.asarray(corner + np.array([0, columns, 1, 1, columns, columns + 1])).reshape(-1, 3)
+def _grid_triangles(rows: int, columns: int, step: int = 1) -> Array:
+    corner = np.arange(rows * columns).reshape(rows, columns)[:-1:step, :-1:step].reshape(-1, 1)
+    return np.asarray(corner + step * np.array([0, columns, 1, 1, columns, columns + 1]), np.int32).reshape(-1, 3)
 
 
 @cache
@@ -81,21 +85,23 @@ def unit_box() -> Geometry:
     return Geometry(corners.reshape(-1, 3), triangles, np.repeat(faces[:, 0], 4, axis=0), np.tile(uvs, (6, 1)))
 
 
-def _lathe(outline: Array, sides: int = 32) -> Geometry:
+def _lathe(outline: Array) -> Geometry:
     """Spin an outline about y. Its rows, top to bottom: radius, height, the normal's two, and v."""
     radius, height, outward, upward, v = outline.T[:, :, None]
-    u = np.linspace(0, 1, sides + 1)
+    u = np.linspace(0, 1, SIDES + 1)
     sin, cos = -np.sin(2 * np.pi * u), -np.cos(2 * np.pi * u)
     columns = radius * sin, height, radius * cos, outward * sin, upward, outward * cos, u, v
     table = np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, 8)
-    return Geometry(table[:, :3], _grid_triangles(len(outline), sides + 1), table[:, 3:6], table[:, 6:])
+    return Geometry(table[:, :3], _grid_triangles(len(outline), SIDES + 1), table[:, 3:6], table[:, 6:])
 
 
 @cache
 def unit_sphere() -> Geometry:
     v = np.linspace(0, 1, 17)
     outward, upward = np.sin(np.pi * v), np.cos(np.pi * v)
-    return _lathe(np.column_stack([outward / 2, upward / 2, outward, upward, v]))
+    sphere = _lathe(np.column_stack([outward / 2, upward / 2, outward, upward, v]))
+    sphere.rough_triangles = _grid_triangles(len(v), SIDES + 1, step=4)
+    return sphere
 
 
 @cache

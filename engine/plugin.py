@@ -25,8 +25,15 @@ class Plugin:
     def wait(self) -> None:
         """Finish any work in the background. `step` and `capture` call it, so that they are repeatable."""
 
+    def has_opaque(self) -> bool:
+        """Whether `draw_opaque` has something to draw."""
+        return False
+
+    def draw_opaque(self, view: View) -> None:
+        """Draw, by `opaque.glsl`, into the buffers that are bound. It hides what is behind it, as a mesh does."""
+
     def prepare(self, view: View) -> bool:
-        """Get ready to draw into `view`, and say whether there is anything to draw."""
+        """Get ready to `draw` what is see-through into `view`, and say whether there is any."""
         return False
 
     def draw(self, view: View, span: Span) -> None:

@@ -203,6 +203,7 @@ def test_a_window_draws_while_another_process_builds(monkeypatch, tmp_path, kill
     with solid(small_floor()) as app:
         ball = app.scene.spawn(Sphere(0.1), Body(), position=(0, 0.5, 0))
         look(app, (0, 2, 2))
+        app.display.preview()  # or the builder is done while the shaders compile
         app.tick(0.1)
         builder = wait_until(lambda: [child for child in psutil.Process().children() if "-c" in child.cmdline()])[0]
         builder.suspend()

@@ -23,12 +23,12 @@ GLASS_THICKNESS = 0.002  # metres in front of a mirror that it leaves out, so as
 
 class Feeds:
     def __init__(
-        self, batches: MeshBatches, meshes: MeshPass, bounds: MeshBounds, draw: Callable[[View, Camera], None]
+        self, batches: MeshBatches, meshes: MeshPass, bounds: MeshBounds, draw: Callable[[View], None]
     ) -> None:
         self._batches, self._meshes, self._bounds, self._draw = batches, meshes, bounds, draw
         self._targets: WeakKeyDictionary[Feed | Mirror, Target] = WeakKeyDictionary()
 
-    def draw(self, view: View, camera: Camera) -> None:
+    def draw(self, view: View) -> None:
         self._meshes.feeds.clear()
         batches = enumerate(self._batches.all)
         fed = {place: batch.picture for place, batch in batches if isinstance(batch.picture, Feed | Mirror)}
@@ -43,14 +43,14 @@ class Feeds:
             for source in sorted(sources, key=lambda source: isinstance(source, Mirror)):  # they may show monitors
                 if isinstance(source, Mirror):
                     if aim := _through(source, view):
-                        self._show(source, view, *aim, Camera(antialias=camera.antialias))
+                        self._show(source, view, *aim, Camera(antialias=view.camera.antialias))
                 elif source.camera.alive and (own := source.camera.get(Camera)):
                     self._show(source, view, view.transforms[source.camera.slot], Lens.of(own, source.size), own)
 
     def _show(self, source: Feed | Mirror, view: View, pose: Array, lens: Lens, camera: Camera) -> None:
         if source not in self._targets or self._targets[source].size != lens.size:
             self._targets[source] = Target(view.gpu, lens.size)
-        self._draw(view.moved(pose, lens, self._targets[source]), camera)
+        self._draw(view.moved(pose, lens, self._targets[source])._replace(camera=camera))
         picture = self._meshes.feeds[source] = self._targets[source].layer("picture_color")
         picture.build_mipmaps()
         picture.filter = moderngl.LINEAR_MIPMAP_LINEAR, moderngl.LINEAR

@@ -2,7 +2,6 @@
 
 import moderngl
 
-from engine.camera import Camera
 from engine.render.shader import SHADERS
 from engine.render.view import View
 
@@ -10,9 +9,10 @@ SMOOTH, BLUR = SHADERS / "smooth.frag", SHADERS / "blur.frag"
 WIDEST_BLUR = 0.02  # a radius, as a share of the picture's height
 
 
-def finish(view: View, camera: Camera, is_smoothed: bool, has_glass: bool, window: moderngl.Framebuffer | None) -> None:
+def finish(view: View, window: moderngl.Framebuffer | None, has_glass: bool) -> None:
     """From the target's draft to the window, or else to its picture."""
-    gpu, lens, target = view.gpu, view.lens, view.target
+    gpu, lens, target, camera = view.gpu, view.lens, view.target, view.camera
+    is_smoothed = target.has_meshes and camera.antialias
     draft, result = target.layer("draft"), window or target.framebuffer("picture_color")
     if is_smoothed:
         meshes = target.layer("opaque_depth")

@@ -30,7 +30,7 @@ class GlassPass:
         near = target.constant_limit(0)
         for pane in *PANES, None:
             if pane:
-                target.begin_nearest(target.framebuffer("second_draft", pane, z="spare"))
+                target.begin_nearest("second_draft", pane, z="spare", depths=pane)
                 with self._found:
                     draw_between(near, target.layer("opaque_depth"), blending=False)
             is_last = not (pane and self._found.samples)

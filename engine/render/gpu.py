@@ -19,6 +19,7 @@ from engine.render.shader import SHADERS, Kernel, Shader
 from engine.render.stats import Stopwatch
 
 T = TypeVar("T")
+CLEAR = SHADERS / "clear.frag"
 LARGEST_BUFFER = 2**31 - 1  # moderngl's sizes are C ints
 
 
@@ -62,6 +63,13 @@ class Gpu:
         kernel, viewport = self.kernel(fragment, **defines), into.viewport
         kernel.set(viewport=viewport, **values)
         kernel.run(-(-viewport[2] // 16), -(-viewport[3] // 8))
+
+    def clear(self, framebuffer: moderngl.Framebuffer, red: float = 0) -> None:
+        """One that has a single layer, and no z buffer."""
+        if self.fills_by_kernel:
+            self.fill(CLEAR, framebuffer, {}, red=red)
+        else:
+            framebuffer.clear(red)
 
     def texture(
         self,

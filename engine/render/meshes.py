@@ -1,6 +1,6 @@
 """Draws batches of meshes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -68,7 +68,7 @@ class _Draw:
             slots = batch.joint_slots()
             self.uniforms["joint_slots"] = self._gpu.texture("meshes", (slots.shape[1], len(slots)), 1, "i4", slots)
 
-    def array(self, shader: Shader) -> moderngl.VertexArray:
+    def array(self, shader: Shader, is_rough: bool) -> moderngl.VertexArray:
         if shader not in self._arrays:
             used = set(shader.program)
             layout: list[tuple[Any, ...]] = [
@@ -78,8 +78,10 @@ class _Draw:
             ]
             fields = {name: INSTANCE[name] for name in INSTANCE.names or ()}
             kinds = [f"{f.itemsize // 4}{f.base.kind if name in used else 'x4'}" for name, f in fields.items()]
-            layout.append((self._instances, " ".join(kinds) + "/i", *(name for name in fields if name in used)))
-            self._arrays[shader] = self._gpu.gl.vertex_array(shader.program, layout, self._vertices["triangles"])
+            if names := [name for name in fields if name in used]:
+                layout.append((self._instances, " ".join(kinds) + "/i", *names))
+            triangles = (is_rough and self._vertices.get("rough_triangles")) or self._vertices["triangles"]
+            self._arrays[shader] = self._gpu.gl.vertex_array(shader.program, layout, triangles)
         return self._arrays[shader]
 
 
@@ -94,10 +96,12 @@ class MeshPass:
         self._draws: WeakKeyDictionary[Batch, _Draw] = WeakKeyDictionary()
 
     def draw(
-        self, view: View, batches: Iterable[Batch], fragment: str, defines: Mapping[str, bool], **uniforms: object
+        self, view: View, batches: list[Batch], fragment: str, defines: Mapping[str, bool], **uniforms: object
     ) -> None:
         """Into the framebuffer that is bound, by that one of the fragment shaders that include `surface.glsl`."""
         gpu, lens, current = self._gpu, view.lens, None
+        if not batches:
+            return
         uniforms |= {"transforms": self.table.texture, "eye": tuple((view.eye - self.table.origin).tolist())}
         uniforms |= {"to_view": view.world_to_view[:3, :3], "projection": lens.projection}
         variant = fragment, *defines.items()
@@ -113,7 +117,7 @@ class MeshPass:
                 shader.set(color_map=self.feeds.get(batch.picture, self._black))
             if batch.wireframe:
                 gpu.gl.wireframe = True
-            draw.array(shader).render(instances=len(batch.instances))
+            draw.array(shader, "ROUGH" in defines).render(instances=len(batch.instances))
             if batch.wireframe:
                 gpu.gl.wireframe = False
         gpu.flush()  # the GPU draws these while the next pass is prepared
@@ -135,6 +139,7 @@ def _columns(geometry: Geometry) -> dict[str, Array]:
     first = np.zeros_like(geometry.vertices[:, :2]) if geometry.uvs is None else geometry.uvs
     columns = {
         "triangles": geometry.triangles,
+        "rough_triangles": None if geometry.rough_triangles is geometry.triangles else geometry.rough_triangles,
         "position": geometry.vertices,
         "normal": geometry.smooth_normals() if geometry.normals is None else geometry.normals,
         "uvs": np.hstack([first, first if geometry.second_uvs is None else geometry.second_uvs]),

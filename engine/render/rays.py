@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Set
 from typing import TYPE_CHECKING
 
-import moderngl
 import numpy as np
 
 from engine.camera import Camera
 from engine.maths import Numbers, positive, triple, vector
 from engine.physics.world import Hit
 from engine.render.poses import looking_along, rigid_and_inverse
-from engine.render.target import NO_LIMIT, Target
+from engine.render.target import NO_LIMIT
 from engine.render.view import Lens, View
 
 if TYPE_CHECKING:
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from engine.entity import Entity
     from engine.render.meshes import MeshPass
 
+LAYERS = "veil_depth", "ids"  # for their formats
 PIXELS_PER_METRE = 500
 ONWARD = 1e-4  # metres past an ignored surface, from where the ray goes on
 
@@ -57,11 +57,10 @@ def pick(app: App, x: float | None, y: float | None, ignore: Entity | None) -> H
 
 
 def _meet_meshes(app: App, meshes: MeshPass, ray: View, ignored: Set[Entity]) -> Hit | None:
-    target: Target = ray.target
-    framebuffer: moderngl.Framebuffer = target.framebuffer("veil_depth", "ids", z="spare")
+    framebuffer = ray.target.framebuffer(*LAYERS, z="spare")
     meshes.table.update(ray)
     while ray.lens.near < ray.lens.far:
-        target.begin_nearest(framebuffer)
+        ray.target.begin_nearest(*LAYERS, z="spare", depths=LAYERS[0])
         meshes.draw(ray, [batch for batch in app.meshes.all if not batch.wireframe], "ray.frag", {})
         distance, *normal = np.frombuffer(framebuffer.read(components=4, dtype="f4"), np.float32).tolist()
         if distance > NO_LIMIT / 2:

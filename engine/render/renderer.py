@@ -14,7 +14,7 @@ from engine.render.feeds import Feeds
 from engine.render.finishing import finish
 from engine.render.glass import GlassPass
 from engine.render.gpu import Gpu
-from engine.render.light.stage import DAYLIGHT, Lit, Stage
+from engine.render.light.stage import DAYLIGHT, Stage
 from engine.render.meshes import MeshPass
 from engine.render.poses import rigid_and_inverse
 from engine.render.target import Span, Target
@@ -43,15 +43,8 @@ class Renderer:
         target = self._targets.get(live)  # the window and captures each keep their buffers
         if target is None or target.size != lens.size:
             target = self._targets[live] = Target(self.gpu, lens.size, with_ids=not live)
-        self._camera = camera[Camera]
-        return View(
-            self.gpu,
-            lens,
-            live,
-            transforms,
-            *rigid_and_inverse(transforms[camera.slot] if pose is None else pose),
-            target,
-        )
+        matrices = rigid_and_inverse(transforms[camera.slot] if pose is None else pose)
+        return View(self.gpu, lens, live, transforms, *matrices, target, camera[Camera])
 
     def resolve(self, behind: float) -> Array:
         """Each entity's world matrix, `behind` the physics by that share of a step."""
@@ -66,8 +59,8 @@ class Renderer:
         if self._app.meshes.all:
             self.meshes.table.update(view)
         self._stage.prepare(view)
-        self._feeds.draw(view, self._camera)
-        self._draw(view, self._camera, window, with_depth=not view.live)
+        self._feeds.draw(view)
+        self._draw(view, window, with_depth=not view.live)
         self.gpu.check_memory()
         return view.target
 
@@ -81,22 +74,19 @@ class Renderer:
             target.vote([entity.number for entity in coded.singled_out], is_first=not first)
             self.gpu.stopwatch.lap("ids")
 
-    def _draw(
-        self, view: View, camera: Camera, window: moderngl.Framebuffer | None = None, with_depth: bool = False
-    ) -> None:
-        app, target, batches = self._app, view.target, self._app.meshes.all
-        lit: Lit = self._stage.light(view, camera) if batches or app.lights or camera.exposure else DAYLIGHT
-        if lit is not DAYLIGHT:
+    def _draw(self, view: View, window: moderngl.Framebuffer | None = None, with_depth: bool = False) -> None:
+        app, target, camera, batches = self._app, view.target, view.camera, self._app.meshes.all
+        if (lit := self._stage.light(view)) is not DAYLIGHT:
             view = view._replace(light=lit.light)
-        is_blurred, is_smoothed = camera.focus is not None, camera.antialias and bool(batches)
-        is_draft = is_blurred or is_smoothed
-        target.begin(
-            lit.background or app.background, bool(batches), with_depth or is_blurred or lit.is_shaded, is_draft
-        )
+        has_meshes = bool(batches) or any(plugin.has_opaque() for plugin in app.plugins)
+        is_blurred = camera.focus is not None
+        is_draft = is_blurred or (has_meshes and camera.antialias)
+        target.begin(lit.background or app.background, has_meshes, with_depth or is_blurred or lit.is_shaded, is_draft)
         glass = [batch for batch in batches if batch.is_glass]
-        if batches:
+        if has_meshes:
             opaque = [batch for batch in batches if not batch.is_glass]
             self.meshes.draw(view, opaque, "mesh.frag", lit.meshes.defines, **lit.meshes.uniforms)
+            view.draw_opaque(app.plugins)
             self.gpu.stopwatch.lap("meshes")
         plugins = [plugin for plugin in app.plugins if plugin.prepare(view)]
         self.gpu.stopwatch.skip()
@@ -107,4 +97,4 @@ class Renderer:
                 plugin.draw(view, Span(target, alone=len(plugins) == 1 and not lit.backdrop.defines))
         target.compose(None if is_draft else window, lit.backdrop)
         if is_draft:
-            finish(view, camera, is_smoothed, has_glass=bool(glass), window=window)
+            finish(view, window, has_glass=bool(glass))

@@ -60,7 +60,7 @@ class Target:
         self.is_veiled = self.is_composed = False
         self._is_draft = is_draft
         if has_meshes:
-            self.begin_nearest(self.framebuffer(*self._opaque, z="opaque"))
+            self.begin_nearest(*self._opaque, z="opaque", depths="opaque_depth")
 
     def layer(self, name: str) -> moderngl.Texture:
         if name not in self._layers:
@@ -69,11 +69,11 @@ class Target:
 
     def framebuffer(self, *layers: str, z: str = "") -> moderngl.Framebuffer:
         """Those with the same `z` share a z buffer."""
-        if layers not in self._framebuffers:
+        if (key := (layers, z)) not in self._framebuffers:
             if z and z not in self._z_buffers:
                 self._z_buffers[z] = self.gpu.z_buffer(self.size)
-            self._framebuffers[layers] = self.gpu.gl.framebuffer(list(map(self.layer, layers)), self._z_buffers.get(z))
-        return self._framebuffers[layers]
+            self._framebuffers[key] = self.gpu.gl.framebuffer(list(map(self.layer, layers)), self._z_buffers.get(z))
+        return self._framebuffers[key]
 
     @property
     def veil(self) -> moderngl.Framebuffer:
@@ -109,10 +109,11 @@ class Target:
     def constant_limit(self, depth: float) -> moderngl.Texture:
         return self.gpu.texture("pictures", (1, 1), 1, "f4", np.float32(depth).tobytes())
 
-    def begin_nearest(self, framebuffer: moderngl.Framebuffer) -> None:
-        """Clear a buffer, and make the draws that follow keep the nearest surface in it."""
-        framebuffer.use()
-        framebuffer.clear(red=NO_LIMIT)  # the depth in metres; the other layers count only where that is less
+    def begin_nearest(self, *layers: str, z: str, depths: str) -> None:
+        """Make the draws that follow keep the nearest surface. The layers count only where `depths` has one."""
+        self.gpu.clear(self.framebuffer(depths), red=NO_LIMIT)
+        self.framebuffer(z=z).clear()
+        self.framebuffer(*layers, z=z).use()
         self.gpu.gl.enable_only(moderngl.DEPTH_TEST)
         self.gpu.gl.depth_func = "<"
 

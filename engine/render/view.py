@@ -93,7 +93,7 @@ class Light(NamedTuple):
     """Is equal for as long as the uniforms, and the textures among them, are."""
 
 
-NO_LIGHT = Light({}, {}, None)
+NO_LIGHT, PLAIN_CAMERA = Light({}, {}, None), Camera()
 
 
 class View(NamedTuple):
@@ -107,6 +107,8 @@ class View(NamedTuple):
     world_to_view: Array
     """Float64, and with no scale. In view space the camera looks along -z."""
     target: Target
+    camera: Camera = PLAIN_CAMERA
+    """For its exposure and focus. The lens and the pose need not be its own."""
     light: Light = NO_LIGHT
     is_rough: bool = False
     """It is for a probe or a shadow. Fine detail does not matter, but it must not be out of date."""
@@ -125,6 +127,11 @@ class View(NamedTuple):
         """For each ball in the world, whether some of it may be in view."""
         planes = self.lens.planes() @ self.world_to_view
         return np.asarray((planes[:, :3] @ centres.T + planes[:, 3:]).min(axis=0) >= -radii)
+
+    def draw_opaque(self, plugins: Iterable[Plugin]) -> None:
+        for plugin in plugins:
+            if plugin.has_opaque():
+                plugin.draw_opaque(self)
 
     def draw(self, plugins: Iterable[Plugin]) -> None:
         """Have them blend into the veil all that the opaque meshes do not hide."""

@@ -32,7 +32,7 @@ class Panoramas:
         """Put what was drawn into the veil of one face of a cube into the panorama that is being made."""
         defines, uniforms = face.target.sums
         shader = self._gpu.shader(SHADERS / "unfold.frag", **defines)
-        shader.fill(self._scratch, to_face=face.world_to_view[:3, :3], **uniforms)
+        shader.fill(self._scratch, to_face=face.world_to_view[:3, :3], focal=face.lens.focal[0], **uniforms)
 
     def keep(self, number: int) -> None:
         """Store the one that was being made."""

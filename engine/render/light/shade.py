@@ -53,16 +53,19 @@ class Shade:
         gl, metres, pose = self._gpu.gl, self._metres, DOWN.copy()
         pose[:3, 3] = self._middle + DOWN[:3, 2] * metres / 2
         lens = Lens((SIDE, SIDE), (SIDE / metres, SIDE / metres), (0, 0), orthographic=True, near=0, far=metres)
+        self._gpu.clear(self._framebuffer)
         self._framebuffer.use()
-        self._framebuffer.clear()
         gl.enable_only(moderngl.BLEND)
         gl.blend_equation = moderngl.MAX, moderngl.MAX
         try:
             above = view.moved(pose, lens, view.target)
-            self._meshes.draw(above, self._batches.all, "overhead.frag", {"CASTING": True}, metres=metres)
+            self._meshes.draw(
+                above, self._batches.all, "overhead.frag", {"CASTING": True, "ROUGH": True}, metres=metres
+            )
         finally:
             gl.blend_equation = moderngl.FUNC_ADD, moderngl.FUNC_ADD
         self._map.build_mipmaps(0, LEVELS - 1)
+        self._gpu.flush()
 
     @cached_property
     def _map(self) -> moderngl.Texture:

@@ -91,6 +91,7 @@ class Shadows:
         view.target.begin(has_meshes=True)
         batches = [self._batches.all[place] for place in np.unique(balls.batches[held])]
         self._meshes.draw(view, batches, "depth.frag", {"CASTING": True}, lamp_number=lamp.entity.number)
+        view.draw_opaque(scenery.plugins)
         view.draw(scenery.plugins)
         self._framebuffer.viewport = one.left, 0, *view.lens.size
         defines, uniforms = view.target.sums

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from engine.atmosphere import Ambient, Fog, Sky
-from engine.camera import Camera
 from engine.color import Rgba, encoded, linear
 from engine.lights import Lamp, Sun
 from engine.material import Texture
@@ -70,8 +69,8 @@ class Stage:
         with stage("shadows"):
             self._shadows.update(view, balls, scenery, self._lamps)
 
-    def light(self, view: View, camera: Camera) -> Lit:
-        lights = self._app.lights
+    def light(self, view: View) -> Lit:
+        lights, camera = self._app.lights, view.camera
         if not (lights or camera.exposure or self._has_scenery):
             return DAYLIGHT
         fog, sky = lights.newest(Fog), lights.newest(Sky)

@@ -27,7 +27,7 @@ vec4 shaded(vec4 veil, ivec2 pixel) {
     vec4 sums = veil_depth_at(pixel);
     vec2 splats = sums.ra - sums.gb;
     vec3 at = vec3(gl_FragCoord.xy, 1.0), point = ray_starts * at + ray_steps * at * (splats.x / max(splats.y, 1e-4));
-    float shade = shade_at(point) * clearness(length(point));
+    float shade = shade_at(point, splats.y > 0.0 ? clearness(length(point)) : 0.0);
     // What is brighter than white is taken as white, or shade would not show on it.
     veil.rgb = mix(veil.rgb, min(veil.rgb, 1.0), min(shade * 50.0, 1.0));
     veil.rgb *= mix(1.0, pow(1.0 - shade, 1.0 / 2.2), splats.y / max(sums.a, 1e-4));

@@ -1,5 +1,6 @@
 // glTF's metallic-roughness model. docs/light.md says where each light comes from.
 #include "surface.glsl"
+#include "opaque.glsl"
 #include "span.glsl"
 #include "lighting.glsl"
 #include "shade.glsl"
@@ -8,10 +9,6 @@
 uniform sampler2D finish_map, emissive_map, occlusion_map;
 uniform mat3 finish_place, emissive_place, occlusion_place, to_view;
 uniform bool blending, orthographic;
-
-layout(location = 0) out vec4 color;
-layout(location = 1) out vec4 depth;
-layout(location = 2) out int id;
 
 const float PLASTIC_REFLECTS = 0.04;
 // A light's size is taken for roughness. That from above stands for all of a scan's lamps and windows.
@@ -69,7 +66,7 @@ void take_surroundings(Surface surface, vec3 share) {
 }
 
 void take_all_light(Surface surface) {
-    vec3 share = ambient * (1.0 - shade_at(point) * smoothstep(0.3, 0.9, plain_normal().y));
+    vec3 share = ambient * (1.0 - shade_at(point, smoothstep(0.7, 0.95, plain_normal().y)));  // only on tops
     take_lamp(surface, TO_SUN, share * light_from_above(), OVERHEAD_SIZE);
 #ifdef PROBES
     reflected *= clamp(surface.roughness / 0.35, 0.0, 1.0);  // a mirror shows the lamps and windows themselves
@@ -81,7 +78,8 @@ void take_all_light(Surface surface) {
 #ifdef LAMPS
     for (int lamp = 0; lamp < lamp_count; lamp++) {
         vec3 toward, light = light_of(lamp, point, toward);
-        take_lamp(surface, toward, light * reaches_mesh(lamp, point, plain_normal(), toward), LAMP_SIZE);
+        if (brightest(light) > 0.0 && dot(surface.normal, toward) > 0.0)
+            take_lamp(surface, toward, light * reaches_mesh(lamp, point, plain_normal(), toward), LAMP_SIZE);
     }
 #endif
 }

@@ -48,7 +48,8 @@ vec3 nearest_probes(vec3 point) {
 
 vec4 in_probes(vec3 which, vec3 ray, float roughness) {
     vec2 place = place_of(ray);
-    return mix(in_panorama(which.x, place, roughness), in_panorama(which.y, place, roughness), which.z);
+    vec4 nearest = in_panorama(which.x, place, roughness);
+    return which.z < 0.002 ? nearest : mix(nearest, in_panorama(which.y, place, roughness), which.z);
 }
 
 // With how much of the way to the sun is covered.

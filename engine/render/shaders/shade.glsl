@@ -19,13 +19,13 @@ vec3 overhead_at(vec2 uv, int level) {
         mix(textureLod(overhead, taps.xw, level), textureLod(overhead, taps.zw, level), share.x), share.y).rgb;
 }
 
-float shade_at(vec3 point) {
+float shade_at(vec3 point, float strength) {
     vec3 within = (point - overhead_place.xyz) / overhead_place.w;
-    float fade = 1.0 - smoothstep(0.4, 0.48, max(abs(within.x), max(abs(within.y), abs(within.z))));
+    strength *= 1.0 - smoothstep(0.4, 0.48, max(abs(within.x), max(abs(within.y), abs(within.z))));
     vec2 uv = vec2(within.x, -within.z) + 0.5;
     float light = 1.0;
     // From coarse to fine, as most points have nothing near them. A level counts for meshes about as high as its blur.
-    for (int level = fade > 0.0 ? OVERHEAD_LEVELS - 1 : 0; level > 0; level--) {
+    for (int level = strength > 0.0 ? OVERHEAD_LEVELS - 1 : 0; level > 0; level--) {
         vec3 column = overhead_at(uv, level);
         if (column.r < 1e-3 && level < OVERHEAD_LEVELS - 2 || column.r == 0.0) break;
         float blur = float(1 << level) / OVERHEAD_SIDE;
@@ -33,8 +33,8 @@ float shade_at(vec3 point) {
         float near = smoothstep(0.0, blur, top) * (1.0 - smoothstep(0.0, 8.0 * blur, bottom));
         light *= 1.0 - SHADE_OF_A_LEVEL * (1.0 - exp(-4.0 * column.r)) * near;
     }
-    return DARKEST * fade * (1.0 - light);
+    return DARKEST * strength * (1.0 - light);
 }
 #else
-float shade_at(vec3 point) { return 0.0; }
+float shade_at(vec3 point, float strength) { return 0.0; }
 #endif

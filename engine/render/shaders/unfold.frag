@@ -5,6 +5,7 @@
 
 uniform sampler2D picture;
 uniform mat3 to_face;
+uniform float focal;
 
 out vec4 light;
 
@@ -15,7 +16,9 @@ void main() {
 #else
     vec3 seen = to_face * ray_at(place);
     if (max(abs(seen.x), abs(seen.y)) > -1.001 * seen.z) discard;
-    vec4 sum = veil_at(ivec2(clamp(seen.xy / -seen.z, -0.999, 0.999) * 64.0 + 64.0));
+    ivec2 pixel = ivec2((clamp(seen.xy / -seen.z, -0.999, 0.999) + 1.0) * focal);
+    vec4 sum = veil_at(pixel);
+    if (mesh_depth_at(pixel) < NO_MESH) sum = composed_color(pixel, sum, vec3(0.0));
     light = vec4(to_linear(min(sum.rgb / max(sum.a, 1e-4), 1.0)), 1.0) * sum.a;
 #endif
 }
