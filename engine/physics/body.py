@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Contact:
+    """A touch between two bodies, as it begins."""
+
     other: Entity
     point: Vector
     normal: Vector

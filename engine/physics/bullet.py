@@ -21,7 +21,7 @@ PARKING = 0, 1e7, 0
 
 
 class PhysicsError(RuntimeError):
-    pass
+    """Physics cannot start, or an entity cannot be made solid as it is."""
 
 
 @cache

@@ -25,6 +25,8 @@ COMFORT = 0.3  # metres that a route keeps from walls where it can, beyond what 
 
 
 class FloorMap:
+    """Where a walker of one size can stand: a grid of floor cells, in as many storeys as there are."""
+
     def __init__(self, floors: Array, others: Array, cell: float, height: float, step_height: float) -> None:
         """From points on the surfaces that face up, and on all the others, with some in each `cell` of them."""
         self.cell, self.step_height = cell, step_height

@@ -36,6 +36,8 @@ TRAILED, MOVERS = Group.DYNAMIC | Group.CHARACTER, ~Group.STATIC
 
 @dataclass(frozen=True, eq=False)
 class Hit:
+    """Where a ray met something. `point` and `normal` are in the world."""
+
     entity: Entity
     point: Vector
     normal: Vector

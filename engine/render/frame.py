@@ -11,6 +11,8 @@ from engine.maths import Array
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """A captured picture, with its depth and its camera."""
+
     rgb: Array
     """(height, width, 3) uint8 sRGB, top row first."""
     depth: Array

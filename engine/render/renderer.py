@@ -8,6 +8,7 @@ import moderngl
 
 from engine.camera import Camera
 from engine.entity import Entity
+from engine.live.keeping import kept
 from engine.maths import Array
 from engine.render.bounds import MeshBounds
 from engine.render.feeds import Feeds
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 class Renderer:
     def __init__(self, app: App, gl: moderngl.Context) -> None:
         self._app = app
-        self.gpu = Gpu(gl)
+        self.gpu = kept((Gpu, gl), lambda: Gpu(gl))  # with its compiled shaders
         textures = Textures(self.gpu)
         self.meshes, self._bounds = MeshPass(self.gpu, textures), MeshBounds(app.meshes)
         self._glass = GlassPass(self.gpu, self.meshes)

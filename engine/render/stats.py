@@ -13,6 +13,8 @@ IDLE_NANOSECONDS = 250_000_000
 
 @dataclass(frozen=True)
 class Stats:
+    """What a picture cost."""
+
     gpu_ms: dict[str, float]
     """By stage, in their order."""
     counts: dict[str, int]

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Lens(NamedTuple):
+    """How a view projects onto its pixels."""
+
     size: tuple[int, int]
     focal: tuple[float, float]
     """Across and up: pixels per metre at a depth of one metre, or at any depth if orthographic."""
@@ -97,6 +99,8 @@ NO_LIGHT, PLAIN_CAMERA = Light({}, {}, None), Camera()
 
 
 class View(NamedTuple):
+    """One picture to draw: of the window, a capture, a probe, a mirror or a shadow."""
+
     gpu: Gpu
     lens: Lens
     live: bool
