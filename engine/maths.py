@@ -71,6 +71,12 @@ def per_axis(values: float | Numbers, name: str) -> Triple:
     return triple(np.full(3, values) if np.ndim(values) == 0 else np.asarray(values), name)
 
 
+def finite(value: float, name: str) -> float:
+    if not isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}")
+    return float(value)
+
+
 def positive(value: float, name: str) -> float:
     if not (isfinite(value) and value > 0):
         raise ValueError(f"{name} must be a number above zero, not {value!r}")

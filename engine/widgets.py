@@ -15,7 +15,7 @@ from engine.component import Component, Setting
 from engine.events import Event
 from engine.lettering import ALIGNMENTS, LONGEST_TEXT, Align, font_file, typeset
 from engine.material import Picture, open_picture
-from engine.maths import Numbers, flag, optional, positive
+from engine.maths import Numbers, finite, flag, optional, positive
 from engine.waits import Scope
 
 if TYPE_CHECKING:
@@ -104,12 +104,6 @@ def _align(align: Align | None, name: str) -> Align | None:
     if align is not None and align not in ALIGNMENTS:
         raise ValueError(f"{name} must be one of {', '.join(ALIGNMENTS)}, not {align!r}")
     return align
-
-
-def _metres(value: float, name: str) -> float:
-    if not isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}")
-    return float(value)
 
 
 class Widget(Component):
@@ -244,7 +238,7 @@ class Button(Text):
 class Label(Text):
     """Text that stands `above` its entity by that many metres, seen from up to `distance` away."""
 
-    above = Setting(_metres)
+    above = Setting(finite)
     distance = Setting(positive)
     through_walls = Setting(flag)
     """Whether it shows behind a solid."""

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.component import Component, Setting
 from engine.events import Event
-from engine.maths import Vector, flag, not_negative, vector
+from engine.maths import Vector, finite, flag, not_negative, vector
 from engine.mesh import Drawable, Skin
 from engine.model.animator import Animator, Playback
 from engine.model.blueprint import Node, Primitives, read_blueprint
@@ -107,13 +106,12 @@ class Model(Component):
         clips, fade = self._blueprint.rig.clips, not_negative(fade, "fade")
         if name not in clips:
             raise ValueError(f"{self._path.name} has no animation {name!r}, only {list(clips)}")
-        if not isfinite(speed):
-            raise ValueError(f"speed must be a finite number, not {speed!r}")
+        loop, speed = bool(loop), finite(speed, "speed")
         if self._playback and self._playback.name == name:
-            self._playback.loop, self._playback.speed = bool(loop), float(speed)
+            self._playback.loop, self._playback.speed = loop, speed
             return self._playback
         before = self._playback
-        playback = self._playback = Playback(name, clips[name], bool(loop), float(speed))
+        playback = self._playback = Playback(name, clips[name], loop, speed)
         playback.when_done(lambda: self._drop(playback))
         if self._nodes:
             self._animate(playback, fade)

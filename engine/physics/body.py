@@ -41,6 +41,7 @@ class Body(Physical):
     bounce = Setting(optional(not_negative))
     friction = Setting(optional(not_negative))
     kinematic = Setting(flag)
+    also_saved = ("spin",)
 
     def __init__(
         self,
@@ -109,6 +110,10 @@ class Body(Physical):
         self.solid = solid
         if solid and self.is_dynamic:
             solid.set_motion(*self._motion)
+
+    def to_saved(self) -> dict[str, Any]:
+        motion = {"velocity": self.velocity, "spin": self.spin}  # a kinematic body's comes from being moved
+        return super().to_saved() | {name: tuple(of) if self.is_dynamic else (0, 0, 0) for name, of in motion.items()}
 
     def attached(self) -> None:
         super().attached()

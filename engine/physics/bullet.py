@@ -4,7 +4,6 @@ pybullet frees nothing of a shape, and not all of a body, until it is disconnect
 and what has been spent is counted, for the scene to move to a fresh world when much of it is waste.
 """
 
-import os
 from collections.abc import Iterable
 from functools import cache, cached_property, partial
 from typing import Any
@@ -14,6 +13,7 @@ import numpy as np
 from engine.maths import Array, Numbers
 from engine.physics.form import Form, Piece
 from engine.physics.shape import Shape
+from engine.quiet import no_stderr
 
 BODY_BYTES, CORNER_BYTES = 1_000, 2  # that each body leaves behind: as measured, and for each vertex of its shape
 PARKED_BYTES = 20_000  # more than it takes, as it costs time too
@@ -26,16 +26,11 @@ class PhysicsError(RuntimeError):
 
 @cache
 def _pybullet() -> Any:
-    stderr = os.dup(2)
     try:
-        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-            os.dup2(nowhere.fileno(), 2)  # its C code prints a banner on import
+        with no_stderr():  # its C code prints a banner on import
             import pybullet
     except ImportError as error:
         raise PhysicsError("physics needs pybullet: conda install -c conda-forge pybullet") from error
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
     return pybullet
 
 

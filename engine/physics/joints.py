@@ -6,7 +6,7 @@ hinge, and more a fixed joint. A hinge's damping, motor and limits are impulses,
 
 from __future__ import annotations
 
-from math import atan2, copysign, degrees, inf, isfinite, radians, remainder, sqrt, tau
+from math import atan2, copysign, degrees, inf, radians, remainder, sqrt, tau
 from typing import TYPE_CHECKING
 
 from pyglm import glm
@@ -14,7 +14,7 @@ from pyglm import glm
 from engine import turns
 from engine.component import Component, Setting
 from engine.entity import Entity
-from engine.maths import Numbers, Triple, flag, not_negative, optional, positive, triple
+from engine.maths import Numbers, Triple, finite, flag, not_negative, optional, positive, triple
 from engine.physics.body import Body
 from engine.physics.bullet import PhysicsError
 from engine.physics.solid import Group, Placing, Solid, placing_of
@@ -38,12 +38,6 @@ def _entity(value: Entity | None, name: str) -> Entity | None:
     if value and not value.alive:
         raise ValueError(f"{value!r} was destroyed")
     return value
-
-
-def _finite(value: float, name: str) -> float:
-    if not isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}")
-    return float(value)
 
 
 def _direction(value: Numbers, name: str) -> Triple:
@@ -215,9 +209,9 @@ class Hinge(Joint):
     """Per second."""
     locked = Setting(flag)
     """Whether it is held at its present angle."""
-    target = Setting(optional(_finite))
+    target = Setting(optional(finite))
     """An angle that its motor turns it to, and holds it at."""
-    speed = Setting(optional(_finite))
+    speed = Setting(optional(finite))
     """Of its motor, in degrees a second. With no `target`, it keeps turning."""
     torque = Setting(positive)
     """The most that its motor gives, in newton metres."""
@@ -240,7 +234,7 @@ class Hinge(Joint):
         super().__init__(other, collide=collide)
         self.anchor, self.axis, self.limits, self.damping = anchor, axis, limits, damping
         self.locked, self.target, self.speed, self.torque = locked, target, speed, torque
-        self._radians = radians(_finite(angle, "angle"))
+        self._radians = radians(finite(angle, "angle"))
         self._stopped_at: float | None = None
         self._load = 0.0
         """The impulse that the motor has found it must give in every step."""

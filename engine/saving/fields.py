@@ -5,13 +5,11 @@ from typing import Any, TypeVar
 
 from engine.component import Setting
 from engine.mesh import Mesh
-from engine.physics.body import Body
 from engine.saving.errors import SceneError
 
 T = TypeVar("T")
 
 MESH_ARRAYS = ("vertices", "triangles", "normals", "uvs")
-BODY_MOTION = ("velocity", "spin")
 
 
 def read(thing: object) -> dict[str, Any]:
@@ -32,8 +30,6 @@ def build(kind: type[T], values: dict[str, Any]) -> T:
 
 
 def _field(thing: object, name: str) -> Any:
-    if isinstance(thing, Body) and name in BODY_MOTION:  # a kinematic body's comes from being moved
-        return tuple(getattr(thing, name).tolist()) if thing.is_dynamic else (0, 0, 0)
     holder = thing.geometry if isinstance(thing, Mesh) and name in MESH_ARRAYS else thing
     if not hasattr(holder, name):
         raise SceneError(f"it does not keep {name!r} as an attribute: do that, or override to_saved and from_saved")
@@ -41,7 +37,7 @@ def _field(thing: object, name: str) -> Any:
 
 
 def _assignable(kind: type) -> list[str]:
-    names = list(BODY_MOTION) if issubclass(kind, Body) else []
+    names: list[str] = []
     for members in map(vars, reversed(kind.__mro__)):
         names += [name for name in members if isinstance(getattr(kind, name, None), Setting)]
         also = members.get("also_saved", ())
