@@ -8,19 +8,18 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pyglm import glm
 
-from engine.maths import Array, Numbers, Vector, positive, rotation_matrices, triple, vector
-from engine.mesh import Drawable
-from engine.model.component import Model
+from engine.maths import Array, Numbers, Vector, positive, triple, vector
 from engine.physics.body import Body
-from engine.physics.bullet import Bullet, Lists, PhysicsError
+from engine.physics.bullet import Bullet, Lists
 from engine.physics.character import Character
 from engine.physics.contacts import Contacts
 from engine.physics.floors import FloorMap
+from engine.physics.grouping import Leaving, group_of, shape_of
 from engine.physics.linkage import Linkage
 from engine.physics.renewal import Renewal
-from engine.physics.shape import Collider, Physical, Shape
+from engine.physics.roster import Rosters
+from engine.physics.shape import Collider, Physical
 from engine.physics.solid import Group, Solid
 from engine.physics.trigger import Triggers
 
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
     from engine.entity import Entity
     from engine.scene import Scene
 
-PUSHABLE = 30  # kilograms; a heavier body stops a character
 ASLEEP_AFTER = 3  # looks that find nothing moved; one alone might catch a ball at the top of its flight
 NO_SLOTS = np.empty(0, np.intp)
 TRAILED, MOVERS = Group.DYNAMIC | Group.CHARACTER, ~Group.STATIC
@@ -44,36 +42,6 @@ class Hit:
     distance: float
 
 
-class Roster:
-    """Some solids, with what batch arithmetic needs of them."""
-
-    def __init__(self, solids: list[Solid]) -> None:
-        self.solids = solids
-        self.ids = [solid.ids[0] for solid in solids]
-        self.slots = np.array([solid.entity.slot for solid in solids], np.intp)
-        self.slot_set = set(self.slots.tolist())
-
-    @cached_property
-    def radii(self) -> Array:
-        return np.array([solid.radius for solid in self.solids])
-
-    @cached_property
-    def centres(self) -> Array | None:
-        """Of mass. None if all are at their entities' origins."""
-        centres = np.array(glm.array([solid.form.centre for solid in self.solids]))
-        return centres if centres.any() else None
-
-    @cached_property
-    def children(self) -> list[int]:
-        """The rows of those that have a parent, ancestors first."""
-        depths = {row: _depth(solid.entity) for row, solid in enumerate(self.solids) if solid.entity.parent}
-        return sorted(depths, key=depths.__getitem__)
-
-
-def _depth(entity: Entity) -> int:
-    return 1 + _depth(entity.parent) if entity.parent else 0
-
-
 class Physics:
     def __init__(self, scene: Scene, dt: float) -> None:
         self._transforms, self._dt = scene.transforms, dt
@@ -85,8 +53,8 @@ class Physics:
         self._by_slot: dict[int, Solid] = {}
         self._unbuilt: dict[Entity, None] = {}
         self._driven: dict[Solid, None] = {}
-        self._leaving: dict[Solid, None] = {}
-        self._rosters: dict[Group, Roster] = {}
+        self._leaving = Leaving()
+        self._rosters = Rosters(self._by_slot.values())
         self._gravity = vector((0, -9.81, 0))
         self._last_poses: Array = np.empty(0)
         self._still_looks = ASLEEP_AFTER
@@ -112,7 +80,7 @@ class Physics:
     @gravity.setter
     def gravity(self, value: Numbers) -> None:
         self._gravity = vector(triple(value, "gravity"))
-        for solid in self._roster(Group.DYNAMIC).solids:
+        for solid in self._rosters[Group.DYNAMIC].solids:
             solid.wake()
         if "bullet" in vars(self):
             self.bullet.setGravity(*self._gravity)
@@ -139,7 +107,7 @@ class Physics:
     def static_triangles(self) -> Array:
         """(N, 3, 3): the corners, in the world, of all that never moves."""
         self.settle()
-        return np.concatenate([np.empty((0, 3, 3)), *(s.world_triangles() for s in self._roster(Group.STATIC).solids)])
+        return np.concatenate([np.empty((0, 3, 3)), *(s.world_triangles() for s in self._rosters[Group.STATIC].solids)])
 
     def floors(self, height: float, step_height: float) -> FloorMap:
         """Kept until something static changes."""
@@ -177,7 +145,7 @@ class Physics:
         self._transforms.announce()
         for entity in list(self._unbuilt):
             collider = entity.get(Collider)
-            if self.patient or not collider or collider.ready(bool(self._group_of(entity) & Group.DYNAMIC)):
+            if self.patient or not collider or collider.ready(bool(group_of(entity) & Group.DYNAMIC)):
                 if entity.alive:
                     self._build(entity)
                 del self._unbuilt[entity]  # only now, or Ctrl-C in a long build would lose the floor
@@ -194,9 +162,9 @@ class Physics:
             return
         if fresh := self._renewal.advance(self.bullet, self._by_slot.values()):
             self._move_to(fresh)
-        trailed = self._roster(TRAILED).slots if interpolate else NO_SLOTS
+        trailed = self._rosters[TRAILED].slots if interpolate else NO_SLOTS
         before = transforms.poses(trailed) if interpolate else NO_SLOTS
-        movers = self._roster(MOVERS) if self.triggers else None
+        movers = self._rosters[MOVERS] if self.triggers else None
         starts = transforms.world_positions(movers.slots) if movers else NO_SLOTS
         self._simulate()
         transforms.trail(trailed, before)
@@ -215,12 +183,13 @@ class Physics:
         self._renewal.close()
         self.joints.close()
         if "bullet" in vars(self):
-            for solid in self._roster(Group.DYNAMIC | Group.KINEMATIC | Group.STATIC).solids:
+            for solid in self._rosters[Group.DYNAMIC | Group.KINEMATIC | Group.STATIC].solids:
                 if solid.body:
                     solid.body.bind(None)
             self._catch_up()
             vars(self).pop("bullet").disconnect()
-            self.by_id, self._by_slot, self._rosters = {}, {}, {}
+            for known in self.by_id, self._by_slot, self._rosters:
+                known.clear()
 
     def _move_to(self, fresh: Bullet) -> None:
         self._catch_up()
@@ -232,23 +201,21 @@ class Physics:
         for solid in solids:
             solid.move_to(fresh)
         self.bullet.disconnect()
-        self.bullet, self._rosters = fresh, {}
+        self.bullet = fresh
+        self._rosters.clear()
         self.by_id = {body: solid for solid in solids for body in solid.ids}
         self.joints.fasten()
 
     def _simulate(self) -> None:
-        for solid in list(self._leaving):
-            if not self._inside_character(solid):
-                solid.regroup(Group.LIGHT)
-                del self._leaving[solid]
-        for solid in self._roster(Group.CHARACTER).solids:
+        self._leaving.advance(self.bullet, self.by_id)
+        for solid in self._rosters[Group.CHARACTER].solids:
             solid.entity[Character].advance(self._dt, solid)
         self.settle()
         self._driven = {solid: None for solid in self._driven if solid.drive(self._dt, self._gravity)}
         self.joints.advance(self._dt)
         self.bullet.stepSimulation()
         self.joints.measure()
-        dynamic = self._roster(Group.DYNAMIC)
+        dynamic = self._rosters[Group.DYNAMIC]
         if not dynamic.solids:
             self._still_looks += 1
             return
@@ -263,27 +230,13 @@ class Physics:
 
     def _read_poses(self) -> None:
         self._transforms.catch_up = None
-        dynamic, bullet = self._roster(Group.DYNAMIC), self.bullet
-        read, client = bullet.module.getBasePositionAndOrientation, bullet.client
-        numbers: list[float] = []
-        for body in dynamic.ids:
-            position, rotation = read(body, client)
-            numbers += position + rotation
-        poses = np.array(numbers).reshape(-1, 7)
+        dynamic = self._rosters[Group.DYNAMIC]
+        poses = dynamic.read(self.bullet)
         if np.array_equal(poses, self._last_poses):
             self._still_looks += 1
-            return
-        self._last_poses, self._still_looks = poses, 0
-        positions, rotations = poses[:, :3], poses[:, 3:]
-        if dynamic.centres is not None:
-            positions = positions - (rotation_matrices(rotations) @ dynamic.centres[..., None])[..., 0]
-        self._transforms.simulate(dynamic.slots, positions, rotations)
-        for row in dynamic.children:
-            entity = dynamic.solids[row].entity
-            entity.world_position, entity.world_rotation = positions[row], rotations[row]
-        carried = self._transforms.with_descendants(self._transforms.children.keys() & dynamic.slot_set)
-        self._transforms.moved |= carried
-        self._transforms.moved -= dynamic.slot_set
+        else:
+            self._last_poses, self._still_looks = poses, 0
+            dynamic.place(self._transforms, poses)
 
     def _follow(self, moved: set[int]) -> None:
         if self.triggers.follow(moved):
@@ -303,23 +256,23 @@ class Physics:
             else:
                 self._rosters.pop(Group.DYNAMIC, None)  # its parent may have changed
                 self._disturb_around(solid)
-                self._let_leave(solid)
+                self._leaving.admit(solid, self.bullet, self.by_id)
         self.joints.follow(moved)
 
     def _build(self, entity: Entity) -> None:
-        group = self._group_of(entity)
-        if (shape := _shape_of(entity, group)) is None:
+        group = group_of(entity)
+        if (shape := shape_of(entity, group)) is None:
             return
         self._catch_up()
         body = entity.get(Body)
         solid = self._by_slot[entity.slot] = Solid(self.bullet, entity, shape, group, body)
         self.by_id |= dict.fromkeys(solid.ids, solid)
-        self._forget_rosters(group)
+        self._rosters.forget(group)
         self.joints.loosen(entity)
         if body:
             body.bind(solid)
         self._disturb_around(solid)
-        self._let_leave(solid)
+        self._leaving.admit(solid, self.bullet, self.by_id)
 
     def _remove(self, solid: Solid) -> None:
         self._catch_up()
@@ -332,11 +285,8 @@ class Physics:
         solid.remove()
         del self._by_slot[solid.entity.slot]
         self._driven.pop(solid, None)
-        self._leaving.pop(solid, None)
-        self._forget_rosters(solid.group)
-
-    def _forget_rosters(self, group: Group) -> None:
-        self._rosters = {groups: roster for groups, roster in self._rosters.items() if group not in groups}
+        self._leaving.forget(solid)
+        self._rosters.forget(solid.group)
 
     def _disturb_around(self, solid: Solid) -> None:
         """It has come, gone or moved."""
@@ -346,40 +296,3 @@ class Physics:
         for body in solid.neighbours():
             if self.by_id[body].is_dynamic:
                 self.by_id[body].wake()
-
-    def _let_leave(self, solid: Solid) -> None:
-        if solid.group is Group.LIGHT and self._inside_character(solid):
-            solid.regroup(Group.LEAVING)
-            self._leaving[solid] = None
-
-    def _inside_character(self, solid: Solid) -> bool:
-        characters = (body for body in solid.neighbours() if self.by_id[body].group is Group.CHARACTER)
-        return any(self.bullet.getClosestPoints(solid.ids[0], body, 0.05) for body in characters)
-
-    def _group_of(self, entity: Entity) -> Group:
-        body = entity.get(Body)
-        if Character in entity:
-            if body:
-                raise PhysicsError(f"{entity!r} cannot be both a Character and a Body")
-            return Group.CHARACTER
-        if body and body.is_dynamic:
-            if body.carried:
-                return Group.LEAVING
-            return Group.HEAVY if body.mass > PUSHABLE or self.joints.of(entity) else Group.LIGHT
-        return Group.KINEMATIC if body and body.kinematic else Group.STATIC
-
-    def _roster(self, groups: Group) -> Roster:
-        if groups not in self._rosters:
-            wanted = set(groups)
-            self._rosters[groups] = Roster([solid for solid in self._by_slot.values() if solid.group in wanted])
-        return self._rosters[groups]
-
-
-def _shape_of(entity: Entity, group: Group) -> Shape | None:
-    if collider := entity.get(Character) or entity.get(Collider):
-        return collider.shape(dynamic=bool(group & Group.DYNAMIC))
-    if Body not in entity:
-        return None
-    if mesh := entity.get(Drawable) or entity.get(Model):
-        return mesh.shape()
-    raise PhysicsError(f"the Body of {entity!r} has no shape: give the entity a mesh, a Model or a collider")
