@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from engine.blame import ScriptError as ScriptError
@@ -38,6 +38,8 @@ class Scripts:
     """Runs the scripts of a scene. Each is visited only for the methods that it overrides."""
 
     def __init__(self) -> None:
+        self.on_error: Callable[[ScriptError], None] | None = None
+        """If set, it is told of a script that fails in `run`, and the others go on."""
         # By id, as a script that is a dataclass cannot be hashed.
         self._new: dict[int, Script] = {}
         self._running: dict[str, dict[int, Script]] = {"fixed_update": {}, "update": {}, "stop": {}}
@@ -64,7 +66,12 @@ class Scripts:
         scripts = self._running[method]
         for key, script in list(scripts.items()):
             if key in scripts:
-                self._call(script, method, dt)
+                try:
+                    self._call(script, method, dt)
+                except ScriptError as error:
+                    if self.on_error is None:
+                        raise
+                    self.on_error(error)
 
     def stop_all(self) -> None:
         """Every script is stopped, even if one fails. The first failure is then raised."""

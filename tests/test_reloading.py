@@ -182,6 +182,19 @@ def test_an_error_in_play_is_told_once_and_no_key_sticks(game):
     assert "ValueError" in error and "game.py, line 7:" in error and not held
 
 
+@pytest.mark.parametrize("culprit", ["Failing()", "Body()", "Hinge()"])
+def test_what_fails_in_every_frame_holds_up_nothing_else(game, culprit):
+    failing = """
+        class Failing(Script):
+            def fixed_update(self, dt):
+                raise ValueError
+    """
+    game.start(script(failing))
+    game.ask(f"[app.scene.spawn({culprit}).name, app.scene.spawn(Sphere(), Body(), name='ball').name]")
+    wait_until(lambda: game.ask("app.scene.find('ball').position.y") < -0.1)
+    assert game.ask("app.hud.error") and game.told.count("Traceback") == 1
+
+
 def test_a_first_run_that_fails_waits_and_so_does_a_loop_that_dies(game):
     game.start(script("import rules"))
     game.hear("Waiting")

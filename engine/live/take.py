@@ -97,10 +97,13 @@ class Take:
                 self.place.follow(self._old_place, app)
             elif self.has_begun:
                 app.display.take_window(resize=True, steers=self.place.steers)
+        if app is self.app and self.has_begun:
+            app.scripts.on_error = self.on_error
         return app is self.app and not self.has_begun
 
     def end_frame(self, app: App) -> None:
         if app is self.app and getcurrent() is self._greenlet:
+            app.scripts.on_error = None
             if self.has_begun and app.running and isinstance(app.physics, ThriftyPhysics):
                 app.physics.prepare_for_reload()
             self._pause()

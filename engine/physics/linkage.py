@@ -74,8 +74,8 @@ class Linkage:
 
     def fasten(self) -> None:
         for joint in list(self._loose):
+            del self._loose[joint]  # first, so that one that is refused holds up nothing
             joint.fasten()
-            del self._loose[joint]
 
     def advance(self, dt: float) -> None:
         self._turning = [joint for joint in self._ends if joint.advance(dt)]

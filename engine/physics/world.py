@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.maths import Array, Numbers, Vector, positive, triple, vector
 from engine.physics.body import Body
-from engine.physics.bullet import Bullet, Lists
+from engine.physics.bullet import Bullet, Lists, PhysicsError
 from engine.physics.character import Character
 from engine.physics.contacts import Contacts
 from engine.physics.floors import FloorMap
@@ -144,11 +144,16 @@ class Physics:
         """Give pybullet all that the program has changed. False if a collider is not ready yet."""
         self._transforms.announce()
         for entity in list(self._unbuilt):
-            collider = entity.get(Collider)
-            if self.patient or not collider or collider.ready(bool(group_of(entity) & Group.DYNAMIC)):
+            try:
+                collider = entity.get(Collider)
+                if not self.patient and collider and not collider.ready(bool(group_of(entity) & Group.DYNAMIC)):
+                    continue
                 if entity.alive:
                     self._build(entity)
-                del self._unbuilt[entity]  # only now, or Ctrl-C in a long build would lose the floor
+            except PhysicsError:  # it is left out until it changes, so that the rest can go on
+                del self._unbuilt[entity]
+                raise
+            del self._unbuilt[entity]  # only now, or Ctrl-C in a long build would lose the floor
         if self._unbuilt:
             return False
         self.joints.fasten()
