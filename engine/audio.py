@@ -66,6 +66,10 @@ class Sound(Component):
         self._last_place = np.zeros(3)
 
     @property
+    def app(self) -> App:
+        return self._audio._app if self._audio else super().app
+
+    @property
     def source(self) -> Path | Array:
         return self._source
 
@@ -86,7 +90,7 @@ class Sound(Component):
 
     def play(self, volume: float = 1) -> None:
         """Start it, over any earlier playings; a loop that plays just goes on. `volume` multiplies its own."""
-        volume, audio = not_negative(volume, "volume"), self._audio or self.app.audio
+        volume, audio = not_negative(volume, "volume"), self.app.audio
         if not (self.loop and self.playing):
             self._playings.append(Playing(Voice(self._clip), volume))
             audio.begin(self)

@@ -41,7 +41,9 @@ class Component:
 
     @property
     def scope(self) -> Scope:
-        """What ends when it leaves its entity."""
+        """What ends when it leaves its entity. One that serves an app with no entity, as music does, has the app's."""
+        if not self.is_attached:
+            return self.app.scope
         self._scope = self._scope or Scope(self.app.scope, closed=not self.entity.alive)
         return self._scope
 

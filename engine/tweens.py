@@ -50,7 +50,8 @@ class Tween(Wait[None]):
         self._target, self._tracks, self._clock = target, tracks, clock
         self._ease = ease if callable(ease) else EASES[ease]
         self._began, self._seconds = clock.now, not_negative(seconds, "seconds")
-        outdone = [wait for wait in scope.waits if isinstance(wait, Tween) and wait._give_up(tracks)]
+        earlier = [wait for wait in scope.waits if isinstance(wait, Tween) and wait._target is target]
+        outdone = [tween for tween in earlier if tween._give_up(tracks)]
         self._alarm = clock.alarm(seconds)
         self._alarm.when_done(self._land)
         clock.moving[self] = self._move

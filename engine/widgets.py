@@ -16,7 +16,6 @@ from engine.events import Event
 from engine.lettering import ALIGNMENTS, LONGEST_TEXT, Align, font_file, typeset
 from engine.material import Picture, open_picture
 from engine.maths import Numbers, finite, flag, optional, positive
-from engine.waits import Scope
 
 if TYPE_CHECKING:
     from engine.app import App
@@ -126,10 +125,6 @@ class Widget(Component):
         if self._app is None:
             raise RuntimeError(f"this {type(self).__name__} is in no HUD: give it to app.hud.add first")
         return self._app
-
-    @property
-    def scope(self) -> Scope:
-        return super().scope if self.is_attached else self.app.scope
 
     def join(self, app: App) -> None:
         """It has been added to that app's HUD."""

@@ -4,11 +4,12 @@ import gc
 import pstats
 import weakref
 
+import numpy as np
 import pytest
 from helpers import add_floor
 from pytest import approx
 
-from engine import App, Body, Box, Camera, Character, Script, ScriptError, Sphere, Trigger
+from engine import App, Body, Box, Camera, Character, Script, ScriptError, Sphere, Text, Trigger
 from engine.events import Event
 
 
@@ -322,3 +323,13 @@ def test_nothing_keeps_a_destroyed_entity(app):
     app.step()
     gc.collect()
     assert not any(coin() for coin in coins) and len(app.clock._alarms) < 40
+
+
+def test_music_and_widgets_are_animated_beside_other_tweens(app):
+    box, texts = app.scene.spawn(Box())[Box], [app.hud.add(Text(word)) for word in ("one", "two")]
+    music = app.audio.play(np.zeros(100), loop=True)
+    for thing in box, *texts:
+        thing.animate(color="red")
+    music.animate(volume=0)
+    app.step(1)
+    assert [thing.color for thing in (box, *texts)] == [(1, 0, 0, 1)] * 3 and music.volume == 0
