@@ -13,7 +13,7 @@ from engine.owner import Owner
 from engine.pose import Pose
 from engine.transforms import NO_PARENT
 from engine.tweens import Ease, Tween, pose_tracks
-from engine.waits import Scope
+from engine.waits import Scope, call_all
 
 if TYPE_CHECKING:
     from engine.clock import Clock
@@ -180,8 +180,7 @@ class Entity(Pose, Owner):
         if self._dying:
             return
         if self is self.scene.app.camera:
-            position, rotation = self.world_position, self.world_rotation
-            self.parent, self.position, self.rotation = None, position, rotation
+            self._cut_loose()
             return
         self._dying = True
         with ExitStack() as last_first:  # all of it is done, even if a script's `stop` raises
@@ -192,10 +191,16 @@ class Entity(Pose, Owner):
     def _dismantle(self) -> None:
         with ExitStack() as last_first:
             last_first.callback(self._leave_scene)
+            last_first.callback(self._destroy_children)  # any that a script's `stop` has hung on it
             for component in self._components:
                 last_first.callback(self._detach, component)
-            for child in self.children:
-                last_first.callback(child.destroy)
+            self._destroy_children()
+
+    def _destroy_children(self) -> None:
+        call_all(child.destroy for child in reversed(self.children))
+
+    def _cut_loose(self) -> None:
+        self.parent, self.position, self.rotation = None, self.world_position, self.world_rotation
 
     def _attach(self, component: Component) -> None:
         self.scene.attaching += 1
@@ -215,6 +220,8 @@ class Entity(Pose, Owner):
                     last_first.callback(component._scope.close)
 
     def _leave_scene(self) -> None:
+        for child in self.children:  # one that destroys its parent as it goes itself
+            child._cut_loose()
         self.scene.discard(self)
         self._current().release(self.slot)
         self._transforms = self._parent = None

@@ -333,3 +333,17 @@ def test_music_and_widgets_are_animated_beside_other_tweens(app):
     music.animate(volume=0)
     app.step(1)
     assert [thing.color for thing in (box, *texts)] == [(1, 0, 0, 1)] * 3 and music.volume == 0
+
+
+def test_a_stop_can_hang_things_on_its_entity_or_destroy_the_parent(app):
+    class Last(Script):
+        def stop(self):
+            app.scene.spawn(Box(), parent=self.entity)
+            parent.destroy()
+            places.append(self.entity.world_position.x)
+
+    parent, places = app.scene.spawn(position=(2, 0, 0)), []
+    child = app.scene.spawn(Last(), parent=parent)
+    app.step()
+    child.destroy()
+    assert places == [2] and list(app.scene) == [app.camera]
