@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import copysign
+
 import numpy as np
 from pyglm import glm
 
@@ -103,7 +105,8 @@ class Pose:
     @world_rotation.setter
     def world_rotation(self, value: Numbers) -> None:
         turn = turns.quaternion(value)
-        self._turn_to(glm.inverse(self._parent._world_turn()) * turn if self._parent else turn)
+        parent = self._parent
+        self._turn_to(parent._mirrored(glm.inverse(parent._world_turn()) * turn) if parent else turn)
 
     @property
     def world_scale(self) -> Vector:
@@ -156,7 +159,17 @@ class Pose:
         self._moving().rotations[self.slot] = turns.xyzw(turn)
 
     def _world_turn(self) -> glm.dquat:
-        return self._parent._world_turn() * self._turn() if self._parent else self._turn()
+        parent = self._parent
+        return parent._world_turn() * parent._mirrored(self._turn()) if parent else self._turn()
+
+    def _mirrored(self, turn: glm.dquat) -> glm.dquat:
+        """A child's turn, as it shows through any negative scales of this entity and its ancestors."""
+        x, y, z = self._current().scales[self.slot].tolist()
+        if x < 0 or y < 0 or z < 0:
+            turn = glm.dquat(
+                turn.w, turn.x * copysign(1, y * z), turn.y * copysign(1, x * z), turn.z * copysign(1, x * y)
+            )
+        return self._parent._mirrored(turn) if self._parent else turn
 
     def _world_matrix(self) -> glm.dmat4x4:
         local = self._current().local_matrix(self.slot)

@@ -178,3 +178,22 @@ def test_a_saved_door_keeps_its_angle_and_its_limits(app, tmp_path):
     door[Hinge].target = -50
     app.step(2)
     assert (*door.position, door.yaw) == approx((0.5, 3.1, 0, 0), abs=0.02)
+
+
+@pytest.mark.parametrize("scale", [(-1, 1, 1), (1, -1, 1), (-1, 1, -1), -1])
+def test_a_door_in_a_mirrored_house_stays_on_its_hinge(app, scale):
+    house = app.scene.spawn(scale=scale)
+    wall = app.scene.spawn(parent=house, rotation=(0.1, 0.2, 0.3, 1))
+    hinge = Hinge(anchor=(-0.5, 0, 0), target=60)
+    door = app.scene.spawn(Box((1, 2, 0.1)), Body(5), hinge, parent=wall, position=(0.5, 0, 0))
+    app.step(2)
+    assert hinge.angle == approx(60, abs=1) and door.world_matrix @ (-0.5, 0, 0, 1) == approx((0, 0, 0, 1), abs=0.005)
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_hinged_body_or_its_parent_can_shrink_to_nothing(app, which):
+    parent = app.scene.spawn()
+    wheel = app.scene.spawn(Box(), Body(), Hinge(speed=90), parent=parent)
+    (parent, wheel)[which].animate(scale=0, seconds=0.2)
+    app.step(0.5)
+    assert wheel.world_position == approx((0, 0, 0), abs=0.01)

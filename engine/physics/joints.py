@@ -339,4 +339,5 @@ class Hinge(Joint):
         return glm.dvec3(*(own.stretch @ self.anchor).tolist())
 
     def _axis(self, own: Solid) -> glm.dvec3:
-        return glm.normalize(glm.dvec3(*(own.stretch @ self.axis).tolist()))
+        axis = glm.dvec3(*(own.stretch @ self.axis).tolist())
+        return glm.normalize(axis if glm.length(axis) else glm.dvec3(self.axis))  # its scale may be zero

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -60,7 +61,8 @@ class Roster:
         transforms.simulate(self.slots, positions, rotations)
         for row in self.children:
             entity = self.solids[row].entity
-            entity.world_position, entity.world_rotation = positions[row], rotations[row]
+            with suppress(ValueError):  # under a parent that has shrunk to nothing, every position is the same place
+                entity.world_rotation, entity.world_position = rotations[row], positions[row]
         transforms.moved |= transforms.with_descendants(transforms.children.keys() & self.slot_set)
         transforms.moved -= self.slot_set
 
