@@ -8,7 +8,7 @@ from functools import cached_property
 from math import cos, hypot, pi, sin
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -100,6 +100,11 @@ class Sound(Component):
         for playing in self._playings:
             playing.voice.stopped = True
         self._playings = []
+
+    def to_saved(self) -> dict[str, Any]:
+        """Loading starts a loop that is playing, and no sound that has ended or was stopped."""
+        starts = self.playing and bool(self.loop or self.autoplay) if self.is_attached else self.autoplay
+        return super().to_saved() | {"autoplay": starts}
 
     def attached(self) -> None:
         self._audio = None

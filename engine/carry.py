@@ -65,7 +65,8 @@ class Carry(Script):
         player = self.entity
         if before:
             self.dropped.emit(before, about=before, source=player)
-        self.picked_up.emit(entity, about=entity, source=player)
+        if self.held is entity:  # unless a handler of the drop has seen to that
+            self.picked_up.emit(entity, about=entity, source=player)
         return True
 
     def drop(self) -> None:
@@ -97,8 +98,9 @@ class Carry(Script):
     def detached(self) -> None:
         super().detached()
         self._let_go()
-        for keys, _ in CONTROLS.items() & self.app.hud.controls.items():
-            del self.app.hud.controls[keys]
+        if not any(Carry in other for other in self.app.scene if other is not self.entity):
+            for keys, _ in CONTROLS.items() & self.app.hud.controls.items():
+                del self.app.hud.controls[keys]
 
     def update(self, dt: float) -> None:
         if self.app.input.pressed("interact"):

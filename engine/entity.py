@@ -47,7 +47,7 @@ class Entity(Pose, Owner):
         self.number = number
         """Counts up in the order of spawning, and is never reused."""
         self.is_part = scene.attaching > 0
-        """Whether a component made it while being attached, as a `Model` does its nodes."""
+        """Whether a component made it while being attached, as a `Model` does its nodes, and it is still there."""
         self.saved = not self.is_part
         """Whether `scene.save` writes it. False for one that a component makes for itself."""
         self._components: list[Component] = []
@@ -96,6 +96,8 @@ class Entity(Pose, Owner):
                 raise ValueError(f"{parent!r} belongs to another app")
             if parent.slot in transforms.with_descendants({self.slot}):
                 raise ValueError(f"{self!r} cannot be its own ancestor")
+        if parent is not self._parent and not self.scene.attaching:
+            self.is_part = False  # loading would not make it here
         self._parent = parent
         transforms.set_parent(self.slot, NO_PARENT if parent is None else parent.slot)
 

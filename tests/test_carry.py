@@ -123,3 +123,21 @@ def test_a_scanned_object_is_carried():
         app.camera.pitch = 0
         app.step(1)
         assert player[Carry].held is mug and mug.position.y == approx(1.5, abs=0.03)
+
+
+def test_a_loaded_player_keeps_its_keys_on_screen(app, tmp_path):
+    add_player(app)
+    controls = dict(app.hud.controls)
+    app.scene.save(tmp_path / "scene.json")
+    app.scene.load(tmp_path / "scene.json")
+    assert app.hud.controls == controls
+
+
+def test_a_thing_that_a_drop_destroys_is_not_picked_up(app):
+    carry, heard = add_player(app)[Carry], []
+    first, second = (app.scene.spawn(Box(0.1), Body()) for _ in range(2))
+    carry.on_pick_up(heard.append)
+    carry.on_drop(second.destroy)
+    carry.pick_up(first)
+    carry.pick_up(second)
+    assert heard == [first] and carry.held is None

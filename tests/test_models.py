@@ -5,13 +5,13 @@ import weakref
 
 import numpy as np
 import pytest
-from helpers import add_floor
+from helpers import add_floor, look
 from models import QUAD, ModelFile
 from PIL import Image
 from pytest import approx
 from scipy.spatial.transform import Rotation, Slerp
 
-from engine import Body, Model, Trigger, pose_matrix
+from engine import Body, Hinge, Model, Trigger, pose_matrix
 from engine.model.blueprint import KEPT
 
 
@@ -286,3 +286,53 @@ def test_a_saved_model_plays_on(app, fox, tmp_path):
     app.scene.load(tmp_path / "scene.json")
     model = app.scene.find("fox")[Model]
     assert (model.path, model.animation, model.speed, len(app.scene)) == (fox, "Walk", 2, count)
+
+
+def reload(app, path):
+    app.scene.save(path)
+    app.scene.load(path)
+
+
+def test_a_loaded_model_is_as_far_into_its_clip_and_holds_its_last_pose(app, walker, tmp_path):
+    walker[0].play("east", loop=False)
+    for seconds, reached in (0.25, 0.25), (0.25, 0.5), (1, 1), (1, 1):
+        app.step(seconds)
+        reload(app, tmp_path / "scene.json")
+        assert app.scene.find("square").position.x == approx(reached)
+
+
+def test_a_node_on_a_hinge_is_loaded_half_open(app, file, tmp_path):
+    hinge = Hinge(anchor=(-1, 0, 0), target=40)
+    app.scene.spawn(file.model()).find("square").add(Body(), hinge)
+    app.step(2)
+    reload(app, tmp_path / "scene.json")
+    app.step(0.5)
+    door = app.scene.find("square")
+    assert (door.yaw, door[Hinge].angle) == approx((40, 40), abs=0.5)
+
+
+def test_a_node_that_was_taken_away_leaves_a_file_that_loads(app, file, tmp_path):
+    node = app.scene.spawn(file.model()).find("square")
+    node.parent = app.scene.spawn(name="hand")
+    node.add(Body())
+    reload(app, tmp_path / "scene.json")
+    assert not app.scene.find("hand").children
+
+
+def test_a_file_with_a_lamp_is_read(app, file):
+    file["extensionsRequired"] = file["extensionsUsed"] = ["KHR_lights_punctual"]
+    assert len(only_part(app, file).geometry.triangles) == 2
+
+
+def test_a_destroyed_limb_shrinks_away_and_follows_no_later_entity(app, fox):
+    animal = app.scene.spawn(Model(fox), scale=0.01)
+    look(app, (1.5, 0.4, 0), (0, 0.4, 0))
+    whole = app.capture().depth < np.inf
+    for name in "b_Tail03_014", "b_Tail01_012":
+        animal.find(name).destroy()
+    docked = app.capture().depth < np.inf
+    for _ in range(9):
+        app.scene.spawn(position=(0, 1, 0))
+    assert np.array_equal(app.capture().depth < np.inf, docked) and 0.6 < docked.sum() / whole.sum() < 0.97
+    animal.remove(Model)
+    assert not animal.children

@@ -323,3 +323,15 @@ def test_a_handler_can_load_and_unsaved_entities_stay(app, file):
     gate[Trigger].on_enter(lambda: app.scene.load(file))
     app.step(0.1)
     assert manager.alive and not gate.alive and len(app.scene) == 4 and app.scene.find("ball").position.y < 0
+
+
+def test_the_loops_that_were_playing_play_again_and_nothing_else(app, file):
+    def spawn(name, **options):
+        return app.scene.spawn(engine.Sound(np.zeros(48), **options), name=name)[engine.Sound]
+
+    spawn("radio", loop=True, autoplay=False).play()
+    spawn("alarm", loop=True).stop()
+    spawn("bang", autoplay=True)
+    app.step()
+    reload(app, file)
+    assert [sound.entity.name for sound in app.audio.sounds] == ["radio"]

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
 
 from engine.component import Component, Setting
 from engine.events import Event
-from engine.maths import Vector, finite, flag, not_negative, vector
+from engine.maths import Numbers, Vector, finite, flag, not_negative, vector
 from engine.mesh import Drawable, Skin
 from engine.model.animator import Animator, Playback
 from engine.model.blueprint import Node, Primitives, read_blueprint
+from engine.model.bones import Bone
 from engine.physics.shape import Shape
 
 if TYPE_CHECKING:
     from engine.entity import Entity
+
+
+NodePose: TypeAlias = tuple[int, str, Numbers, Numbers, Numbers]
+"""A node's place among the nodes, its name, position, rotation and scale."""
 
 
 class Part(Drawable):
@@ -54,9 +61,12 @@ class Model(Component):
         self._path = Path(os.path.abspath(path))  # noqa: PTH100 - resolving a link would part it from its side files
         self._blueprint = read_blueprint(self._path)
         self._nodes: list[Entity] = []
+        self._stumps: list[Entity] = []
         self._parts: list[Part] = []
         self._animator: Animator | None = None
         self._playback: Playback | None = None
+        self._poses: Sequence[NodePose] = ()
+        """From a scene file, until it is attached."""
         self.ended = Event()
         self.visible, self.shadows = visible, shadows
         if animation is not None:
@@ -132,6 +142,19 @@ class Model(Component):
         """What a `Body` on the same entity collides as: all of its triangles, at rest."""
         return Shape(self._blueprint.whole)
 
+    def to_saved(self) -> dict[str, Any]:
+        """With how far its clip has got, and the poses of the nodes that have been moved otherwise."""
+        state = {"time": self._playback and self._playback.time, "poses": tuple(self._moved_nodes())}
+        return super().to_saved() | {name: value for name, value in state.items() if value}
+
+    @classmethod
+    def from_saved(cls, values: dict[str, Any]) -> Self:
+        model = super().from_saved({name: value for name, value in values.items() if name not in ("time", "poses")})
+        model._poses = values.get("poses", ())
+        if model._playback and "time" in values:
+            model._playback.time = min(not_negative(values["time"], "time"), model._playback.clip.seconds)
+        return model
+
     def attached(self) -> None:
         blueprint, transforms = self._blueprint, self.entity.scene.transforms
         for node in blueprint.nodes:
@@ -142,6 +165,9 @@ class Model(Component):
         for node, entity in zip(blueprint.nodes, self._nodes, strict=True):
             if node.mesh:
                 self._add_parts(node, node.mesh, entity)
+        for joint in {joint for node in blueprint.nodes if node.binding for joint in node.binding.joints}:
+            self._nodes[joint].add(Bone(self))
+        self._restore_poses()
         if self._playback:
             self._animate(self._playback, fade=0)
         self.app.physics.reshape(self.entity)
@@ -151,7 +177,8 @@ class Model(Component):
             setattr(part, setting, getattr(self, setting))
 
     def detached(self) -> None:
-        nodes, self._nodes, self._parts, self._animator = self._nodes, [], [], None
+        nodes = self._nodes + self._stumps
+        self._nodes, self._stumps, self._parts, self._animator = [], [], [], None
         self.app.physics.reshape(self.entity)
         for node in nodes:
             node.destroy()
@@ -165,6 +192,21 @@ class Model(Component):
             part.visible, part.shadows = self.visible, self.shadows
             (entity.scene.spawn(name=surface.name, parent=entity) if index else entity).add(part)
             self._parts.append(part)
+
+    def _moved_nodes(self) -> Iterator[NodePose]:
+        blueprint = self._blueprint
+        playing = set(np.concatenate(blueprint.rig.nodes).tolist()) if self._playback else ()
+        for place, entity in enumerate(self._nodes):
+            if entity.alive and entity.is_part and place not in playing:
+                position, rotation, scale = pose = entity.position, entity.rotation, entity.scale
+                if not all(np.array_equal(now, rest[place]) for now, rest in zip(pose, blueprint.rest, strict=True)):
+                    yield place, blueprint.nodes[place].name, tuple(position), tuple(rotation), tuple(scale)
+
+    def _restore_poses(self) -> None:
+        poses, self._poses = self._poses, ()
+        for place, name, *pose in poses:
+            if 0 <= place < len(self._nodes) and (node := self._nodes[place]).name == name:  # or the file has changed
+                node.position, node.rotation, node.scale = pose
 
     def _animate(self, playback: Playback, fade: float) -> None:
         self._animator = self._animator or Animator(self.entity, self._blueprint.rig, self._nodes, self._end)

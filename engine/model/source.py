@@ -13,6 +13,7 @@ from engine.maths import Array
 
 EXTENSIONS = {
     "EXT_texture_webp",
+    "KHR_lights_punctual",  # ignored, though exporters mark it as required in a file that has a lamp
     "KHR_materials_emissive_strength",
     "KHR_materials_unlit",
     "KHR_mesh_quantization",
