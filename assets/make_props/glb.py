@@ -1,7 +1,7 @@
 """Shapes, and a writer of them as a .glb file of one mesh."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import trimesh
@@ -46,13 +46,13 @@ class Glb:
 
     def add(self, finish: Finish, shapes: Sequence[Trimesh], weights: Array | None = None) -> None:
         """`weights` has a row for each vertex of the shapes, and a column for each joint."""
-        mesh = trimesh.util.concatenate(shapes)
-        columns = {"POSITION": np.float32(mesh.vertices), "NORMAL": np.float32(mesh.vertex_normals)}
+        mesh = cast(Trimesh, trimesh.util.concatenate(shapes))
+        columns: dict[str, Array] = {"POSITION": mesh.vertices, "NORMAL": mesh.vertex_normals}
         if weights is not None:
             joints = np.argsort(-weights, stable=True)[:, :4]
             shares = np.take_along_axis(weights, joints, axis=1)
-            columns |= {"JOINTS_0": (joints * (shares > 0)).astype(np.uint8), "WEIGHTS_0": shares.astype(np.float32)}
-        look = {"baseColorFactor": [*linear(finish.color).round(4), 1]}
+            columns |= {"JOINTS_0": (joints * (shares > 0)).astype(np.uint8), "WEIGHTS_0": shares}
+        look: dict[str, object] = {"baseColorFactor": [*linear(finish.color).round(4), 1]}
         look |= {"roughnessFactor": finish.roughness, "metallicFactor": finish.metallic}
         primitive = {
             "attributes": {name: self._store(column) for name, column in columns.items()},
@@ -63,7 +63,7 @@ class Glb:
 
     def rig(self, joints: Mapping[str, tuple[str | None, Numbers]]) -> None:
         """Each joint's parent, and its place in the model. Parents come first."""
-        nodes, binds = self._json["nodes"], np.tile(np.eye(4, dtype=np.float32), (len(joints), 1, 1))
+        nodes, binds = self._json["nodes"], np.tile(np.eye(4), (len(joints), 1, 1))
         for bind, (name, (parent, place)) in zip(binds, joints.items(), strict=True):
             bind[3, :3] = np.negative(place)  # glTF's matrices go column by column
             offset = np.subtract(place, joints[parent][1] if parent else 0)
@@ -76,8 +76,8 @@ class Glb:
 
     def animate(self, name: str, times: Array, tracks: Mapping[tuple[str, str], Array]) -> None:
         """`tracks` has the values at those times for each joint and "translation", "rotation" or "scale"."""
-        clock = self._store(times.astype(np.float32))
-        samplers = [{"input": clock, "output": self._store(values.astype(np.float32))} for values in tracks.values()]
+        clock = self._store(times)
+        samplers = [{"input": clock, "output": self._store(values)} for values in tracks.values()]
         targets = [{"node": self._node(joint), "path": path} for joint, path in tracks]
         channels = [{"sampler": number, "target": target} for number, target in enumerate(targets)]
         self._append("animations", {"name": name, "samplers": samplers, "channels": channels})
@@ -94,6 +94,7 @@ class Glb:
         return len(self._json[table]) - 1
 
     def _store(self, values: Array) -> int:
+        values = values.astype(np.float32) if values.dtype.kind == "f" else values
         view = self._append("bufferViews", {"buffer": 0, "byteOffset": len(self._buffer), "byteLength": values.nbytes})
         self._buffer += values.tobytes() + bytes(-values.nbytes % 4)
         accessor = {"bufferView": view, "count": len(values), "type": TYPES[values.shape[1:]]}
