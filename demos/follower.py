@@ -31,14 +31,15 @@ class Duckling(Script):
         legs, here = self.entity[Character], self.entity.position
         goal = player.position if self.seat is None else self.seat
         gap = np.linalg.norm(goal - here) - (1.3 + 0.5 * self.place_in_line if self.seat is None else 0.2)
-        sister = min(ducklings, key=lambda other: distance(other, self.entity) or np.inf)
-        if distance(player, self.entity) < 1.1:  # out from under the player's feet
+        nearest = min([player, *ducklings], key=lambda other: distance(other, self.entity) or np.inf)
+        if self.seat is None and distance(player, self.entity) < 1.1:  # out from under the player's feet
             away = here - player.position
             legs.move(2 * away + 2 * np.sign(away @ player.right) * player.right)
         elif not self.place_in_line or gap < 0:
             legs.move((0, 0, 0) if self.seat is None else 3 * (self.seat - here))
-        elif distance(sister, self.entity) < 0.4 and (sister.position - here) @ (goal - here) > 0:
-            legs.move(3 * np.cross(sister.position - here, (0, 1, 0)))  # round her, as a route knows only walls
+        elif distance(nearest, self.entity) < 0.45 and (nearest.position - here) @ (goal - here) > 0:
+            aside = np.cross(nearest.position - here, (0, 1, 0))  # a route knows only walls
+            legs.move(aside * np.copysign(4, aside @ (goal - here)))
         else:
             legs.walk_to(goal, speed=min(0.5 + 2 * float(gap), 3.5))
 
