@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -14,9 +14,15 @@ from engine.maths import Array, Triple
 Picture: TypeAlias = str | PathLike[str] | Image.Image | Array
 """A file, a Pillow image or a uint8 array."""
 Wrap: TypeAlias = Literal["repeat", "clamp", "mirror"]
+Alpha: TypeAlias = Literal["opaque", "mask", "blend"]
 
 # Meshes that name one file share its pixels, and so one draw.
 _opened: WeakValueDictionary[tuple[Path, int], Image.Image] = WeakValueDictionary()
+
+
+def eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow would clip 16-bit grey, not scale it."""
+    return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if image.mode.startswith("I;16") else image
 
 
 def open_picture(picture: Picture, name: str = "picture") -> Image.Image:
@@ -31,9 +37,7 @@ def open_picture(picture: Picture, name: str = "picture") -> Image.Image:
     key = path, path.stat().st_mtime_ns
     if (image := _opened.get(key)) is None:
         with Image.open(path) as file:
-            image = ImageOps.exif_transpose(file)
-        if image.mode.startswith("I;16"):  # Pillow would clip it to 8 bits, not scale it
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            image = eight_bit(ImageOps.exif_transpose(file))
         image.info["path"], _opened[key] = path, image
     return image
 
@@ -51,6 +55,13 @@ class Texture:
     matrix: tuple[Triple, Triple] = ((1, 0, 0), (0, 1, 0))
     """Takes a vertex's u, v, 1 to the picture's u, v."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "image", open_picture(self.image, "texture"))
+        if len(self.wrap) != 2 or not set(self.wrap) <= set(get_args(Wrap)):
+            raise ValueError(f"wrap must be two of {', '.join(get_args(Wrap))}, not {self.wrap!r}")
+        if np.shape(self.matrix) != (2, 3):
+            raise ValueError(f"matrix must be two rows of three numbers, not {self.matrix!r}")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Material:
@@ -64,7 +75,14 @@ class Material:
     normal_scale: float = 1
     occlusion: Texture | None = None
     occlusion_strength: float = 1
-    alpha: Literal["opaque", "mask", "blend"] = "opaque"
+    alpha: Alpha = "opaque"
     """What the alpha of the mesh's texture does: nothing, cut holes where it is under `cutoff`, or make glass."""
     cutoff: float = 0.5
     two_sided: bool = True
+
+    def __post_init__(self) -> None:
+        for name in "metallic_roughness", "emissive", "normal", "occlusion":
+            if not isinstance(picture := getattr(self, name), Texture | None):
+                object.__setattr__(self, name, Texture(picture))
+        if self.alpha not in get_args(Alpha):
+            raise ValueError(f"alpha must be one of {', '.join(get_args(Alpha))}, not {self.alpha!r}")

@@ -117,6 +117,11 @@ class Drawable(Component):
         self.changed("shape")
 
     def changed(self, setting: str) -> None:
+        if isinstance(self.texture, Feed) and self.texture.camera.scene is not self.entity.scene:
+            raise ValueError(f"{self.texture.camera!r} belongs to another app")
+        image = self.texture.image if isinstance(self.texture, Texture) else self.texture
+        if setting == "texture" and isinstance(image, Image.Image):
+            self.app.meshes.edited[id(image)] = image
         self.app.meshes.put(self)
         if not isinstance(vars(Drawable).get(setting), Setting):
             self.app.physics.reshape(self.entity)

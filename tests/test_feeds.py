@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import look, psnr, random_cloud, sheet
 
-from engine import Box, Camera, Feed, Mirror
+from engine import App, Box, Camera, Feed, Fog, Mirror, PointLight
 from splat_plugin import Splats
 
 
@@ -57,3 +57,20 @@ def test_a_feed_needs_a_camera_and_a_size(app):
         Feed(app.camera, (0, 4))
     with pytest.raises(ValueError, match="width and a height"):
         Mirror(np.ones(3))
+    with App(headless=True) as other, pytest.raises(ValueError, match="another app"):
+        app.scene.spawn(Box(texture=Feed(other.camera)))
+
+
+@pytest.mark.parametrize("scale", [1, (-1, 1, 1)])
+def test_a_mirror_has_the_light_fog_and_exposure_of_the_straight_way(splat_app, scale):
+    scene, camera = splat_app.scene, splat_app.camera
+    scene.spawn(Splats(sheet(0, (0.9, 0.1, 0.1))), Fog("navy", 4), position=(0, 1, 3)).pitch = 90
+    scene.spawn(Box(0.5), position=(0, 0, 3)).pitch = -20
+    scene.spawn(PointLight(brightness=8), position=(0, 0.5, 1.5))
+    camera[Camera].exposure = -2
+    mirror = scene.spawn(Mirror((2, 2)), position=(0, 0, -0.12), scale=scale)
+    reflected = splat_app.capture().rgb[36, 48]
+    assert splat_app.stats.memory["pictures"] < 20e6
+    mirror.destroy()
+    look(splat_app, (0, 0, -0.24), (0, 0, 3))
+    assert reflected == pytest.approx(splat_app.capture().rgb[36, 48], abs=3) and reflected.max() > 100

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import balls, look, psnr, random_cloud, sheet
+from helpers import altered, balls, look, psnr, random_cloud, sheet
 from pytest import approx
 
 from engine import Ambient, App, Box, Camera, Fog, PointLight, Sky, Sphere, SpotLight, Sun
@@ -288,3 +288,56 @@ def test_all_routes_draw_a_lit_scene_alike():
 def test_bad_values_are_refused(make):
     with pytest.raises(ValueError):
         make()
+
+
+def test_a_mesh_floor_takes_shade_and_a_mesh_ceiling_casts_none(splat_app):
+    for height in -0.5, 3:
+        splat_app.scene.spawn(Box((6, 1, 6)), position=(0, height, 0))
+    splat_app.scene.spawn(Sphere(0.1), position=(0, 0.1, 0))
+    look(splat_app, (0, 0.8, 1))
+    before = splat_app.capture((240, 180))
+    splat_app.scene.spawn(Splats(random_cloud()), position=(0, 0, 9), scale=0.01)
+    after = splat_app.capture((240, 180))
+    beside, far_off = (at(before, (x, 0, 0.03))[0] - at(after, (x, 0, 0.03))[0] for x in (0.12, 0.8))
+    assert beside > 30 and abs(far_off) <= 2
+
+
+def test_a_window_renews_every_probe_while_a_scan_keeps_moving(splat_app):
+    scan = splat_app.scene.spawn(room([(0, 0, 0.8)] * 6))
+    for x in -1.2, 1.2:
+        splat_app.scene.spawn(Box(0.5), position=(x, 0, -0.5))
+    splat_app.camera.position, splat_app.camera[Camera].ortho_height = (0, 0, 0.5), 3.6
+    splat_app.capture()
+    scan[Splats].cloud = room([(0.8, 0, 0)] * 6).cloud
+    while splat_app.display.preview()[36, [24, 72], 0].min() < 100:
+        scan.yaw += 0.01
+
+
+def test_sunlight_follows_a_scan_that_turns_with_the_camera(splat_app):
+    cloud = sheet(-2, GRAY)
+    table = splat_app.camera.parent = splat_app.scene.spawn()
+    flat = altered(cloud, scales=cloud.scales * (1, 1, 0.01)).with_sh_degree(1)
+    splat_app.scene.spawn(Splats(flat), parent=table)
+    splat_app.scene.spawn(Sun(), Ambient(0))
+    assert splat_app.capture().rgb[MIDDLE] == shown(GRAY)
+    table.yaw = 180
+    assert splat_app.capture().rgb[MIDDLE][0] < 20
+
+
+def test_fog_is_even_for_an_orthographic_camera(splat_app):
+    splat_app.scene.spawn(Splats(sheet(-1, GRAY)), Fog("black", 1))
+    splat_app.scene.spawn(Box((9, 1, 0.01), GRAY, unlit=True), position=(0, 1, -0.99))
+    splat_app.camera[Camera].ortho_height = 3
+    assert np.abs(splat_app.capture().rgb[[10, 10, 60, 60], [2, 48, 2, 48]] - 92.0).max() <= 2
+
+
+def test_shade_stays_put_when_a_far_sky_shows_a_little_through_the_floor(splat_app):
+    x, z = np.mgrid[-2:2:0.05, -2:2:0.05].reshape(2, -1)
+    splat_app.scene.spawn(Splats(balls(np.column_stack([x, 0 * x, z]), GRAY, radius=0.04, opacity=0.7)))
+    splat_app.scene.spawn(Sphere(0.1), position=(0, 0.1, 0))
+    look(splat_app, (0, 1, 0.3))
+    alone = splat_app.capture()
+    splat_app.scene.spawn(Splats(balls([(0, -150, -45)], (0, 0, 0), radius=200)))
+    frame = splat_app.capture()
+    assert frame.depth[60, 48] > 1.3 * alone.depth[60, 48]
+    assert at(frame, (0.13, 0, 0)) == approx(at(alone, (0.13, 0, 0)), abs=4) and at(frame, (0.13, 0, 0))[0] < 110

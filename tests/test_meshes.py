@@ -7,7 +7,7 @@ from helpers import look, random_cloud
 from PIL import Image
 from pytest import approx
 
-from engine import App, Body, Box, Camera, Cylinder, GraphicsError, Mesh, Sphere
+from engine import App, Body, Box, Camera, Cylinder, GraphicsError, Material, Mesh, Sphere, Texture
 from splat_plugin import SplatPlugin, Splats
 
 
@@ -93,6 +93,9 @@ def test_glass_blends_in_order_whatever_order_it_was_spawned_in(app):
         lambda: Sphere(-1),
         lambda: Mesh([(0, 0, 0)] * 3, [(0, 1, 3)]),
         lambda: Mesh([(0, 0, np.nan)] * 3, [(0, 1, 2)]),
+        lambda: Texture(np.zeros((2, 2, 3), np.uint8), wrap="clamp"),
+        lambda: Material(alpha="cutout"),
+        lambda: Material(normal=np.zeros((2, 2, 3))),
         lambda: Camera(fov_y=180),
         lambda: App(size=(0, 10)),
     ],
@@ -137,3 +140,12 @@ def test_apps_in_turn_leak_nothing():
     *handles_later, memory_later = usage_after(8)
     assert handles_later == handles
     assert memory_later - memory < 40e6  # one app holds more than this
+
+
+def test_a_picture_that_is_drawn_on_and_assigned_again_shows(app):
+    board = Image.new("RGB", (4, 4), "red")
+    box = app.scene.spawn(Box(texture=board, unlit=True), position=(0, 0, -2))[Box]
+    app.capture()
+    board.paste("blue", (0, 0, 4, 4))
+    box.texture = board
+    assert app.capture().rgb[36, 48].tolist() == [0, 0, 255]

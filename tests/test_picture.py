@@ -220,7 +220,9 @@ def test_the_shaders_are_valid_glsl_410_and_the_kernels_430(tmp_path):
     paths = [path for folder in (shader.SHADERS, quads.SHADERS) for path in folder.rglob("*.*")]
     paths = [path for path in paths if path.suffix != ".glsl"]
     for path in paths:
-        others = dict.fromkeys(["FED", "MASK", "TANGENTS", "SKINNED", "SKY_PICTURE", "OWN_SUN", "PICTURE"], False)
+        others = dict.fromkeys(
+            ["FED", "MASK", "TANGENTS", "SKINNED", "SKY_PICTURE", "OWN_SUN", "PICTURE", "MIRROR"], False
+        )
         for defines in {}, *(every | {"SH_BYTES": 1, "ROUND": 2} | fewer for fewer in ({}, others)):
             (tmp_path / path.name).write_text(shader.shader_source(path, (sizes | defines).items()))
             result = subprocess.run(["glslangValidator", tmp_path / path.name], capture_output=True, text=True)

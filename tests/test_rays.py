@@ -82,3 +82,12 @@ def test_an_empty_scene_and_bad_rays(app):
     ):
         with pytest.raises(ValueError):
             bad()
+
+
+def test_what_touches_an_ignored_mesh_is_met_and_a_long_ray_keeps_its_order(app):
+    crate = app.scene.spawn(Box(1), position=(0, 0.5, 0))
+    floor = app.scene.spawn(Box((9, 1, 9)), position=(0, -0.5, 0))
+    hit = app.scene.raycast((0, 0.5, 0), (0, -1, 0), ignore=crate)
+    assert hit.entity is floor and hit.distance == approx(0.5)
+    coin = app.scene.spawn(Sphere(0.01), position=(0, 1.005, 0))
+    assert app.scene.raycast((0, 3, 0), (0, -1, 0), distance=1e9).entity is coin

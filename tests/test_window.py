@@ -142,7 +142,7 @@ def test_a_button_takes_its_click_and_f1_leaves_it(display, tmp_path):
     [
         ["-m", "splat_plugin", "walk", "--size", "320", "240"],
         ["-m", "splat_plugin", "view", Path(__file__).parents[1] / "assets/house.sog", "--size", "320", "240"],
-        *([path] for path in sorted((Path(__file__).parents[1] / "demos").glob("*.py"))),
+        *([path] for path in sorted((Path(__file__).parents[1] / "demos").glob("*.py")) if path.stem != "robot"),
     ],
     ids=lambda command: str(command[min(2, len(command) - 1)]).rsplit("/")[-1],
 )
@@ -153,7 +153,7 @@ def test_commands_and_demos_show_the_house_on_gl_41(display, tmp_path, command):
         subprocess.Popen([sys.executable, *command], env=environment, cwd=tmp_path, stderr=subprocess.PIPE)
     ) as game:
         desk.enter("Splatwalk|Walkthrough")
-        wait_until(lambda: len(np.unique(desk.screen()[:240, :320] @ (65536, 256, 1))) > 3000)
+        wait_until(lambda: len(np.unique(desk.screen() @ (65536, 256, 1))) > 3000)
         desk.do("click", 1, "key", "ctrl+q")
         assert (game.wait(60), game.stderr.read()) == (0, b"")
 

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from engine.gltf import WIDTHS, Gltf, read_uri
+from engine.material import eight_bit
 from engine.maths import Array
 
 EXTENSIONS = {
@@ -82,9 +83,7 @@ class Source:
             self._pixels += image.width * image.height
             if max(image.size) > LONGEST_SIDE or self._pixels > MOST_PIXELS:
                 raise ValueError(f"the limits are {LONGEST_SIDE:,} pixels a side, and {MOST_PIXELS:,} in all")
-            if image.mode.startswith("I;16"):
-                return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-            return image.convert("RGBA" if image.has_transparency_data else "RGB")
+            return eight_bit(image).convert("RGBA" if image.has_transparency_data else "RGB")
 
     def _read_buffer(self, name: str) -> bytes:
         return self._read_part(name, self._folder)

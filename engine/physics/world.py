@@ -99,8 +99,9 @@ class Physics:
             body, _, _, point, normal = self.bullet.rayTest(at, end)[0]
             if body < 0:
                 break
-            if (entity := self.by_id[body].entity) is not ignore:
-                return Hit(entity, vector(point), vector(normal), float((point - start) @ heading))
+            entity, travelled = self.by_id[body].entity, float((point - start) @ heading)
+            if entity is not ignore and (travelled > 1e-6 or self.by_id[body].group is not Group.CHARACTER):
+                return Hit(entity, vector(point), vector(normal), travelled)
             at = point + heading * 0.002
         return None
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 import numpy as np
+from PIL import Image
 
 from engine.maths import Array
 
@@ -34,6 +36,7 @@ class Batch:
         self.geometry, self.picture, self.material = first.geometry, first.picture, first.material
         self.is_glass, self.is_matte, self.wireframe = _is_glass(first), _is_matte(first), first.wireframe
         self.inverse_binds = first.skin.inverse_binds if first.skin else None
+        self.revision = 0
         self.stale = True
         """Whether `instances` has changed since the GPU was given it."""
         self._instances = np.zeros(1, INSTANCE)
@@ -81,6 +84,8 @@ class MeshBatches:
         self.all: list[Batch] = []
         self.revision = 0
         """Counts every change but movement."""
+        self.edited: WeakValueDictionary[int, Image.Image] = WeakValueDictionary()
+        """Pictures that were assigned again, and may have been drawn on since they went to the GPU."""
         self._batches: dict[tuple[object, ...], Batch] = {}
         self._keys: dict[Drawable, tuple[object, ...]] = {}
 
@@ -98,11 +103,11 @@ class MeshBatches:
                 self.all.append(self._batches[key])
             self._batches[key].put(mesh)
             self._keys[mesh] = key
-            self.revision += 1
+            self._batches[key].revision = self.revision = self.revision + 1
 
     def drop(self, mesh: Drawable) -> None:
         if key := self._keys.pop(mesh, None):
             self._batches[key].drop(mesh)
-            self.revision += 1
+            self._batches[key].revision = self.revision = self.revision + 1
             if not len(self._batches[key].instances):
                 self.all.remove(self._batches.pop(key))

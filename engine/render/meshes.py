@@ -11,6 +11,7 @@ from PIL import Image
 from engine.geometry import Geometry
 from engine.material import Material, Texture
 from engine.maths import Array
+from engine.mirror import Mirror
 from engine.render.batches import INSTANCE, Batch
 from engine.render.gpu import Gpu
 from engine.render.shader import SHADERS, Shader
@@ -19,7 +20,6 @@ from engine.render.transform_table import TransformTable
 from engine.render.view import View
 
 WIRE_PULL = 0.035  # lines show over the surface that they lie on; much more, and so do those behind it
-BOTTOM_ROW_FIRST = np.array([[1, 0, 0], [0, -1, 1], [0, 0, 0]])
 VERTEX_SHADER = SHADERS / "mesh.vert"
 
 
@@ -39,6 +39,7 @@ class _Draw:
             "VERTEX_COLORS": "vertex_color" in vertices,
             "GLOSSY": not batch.is_matte,
             "FED": self.is_fed,
+            "MIRROR": isinstance(picture, Mirror),
             "COLOR_MAP": picture is not None,
             "MASK": material.alpha == "mask",
             "BLEND": material.alpha == "blend",
@@ -48,7 +49,7 @@ class _Draw:
             "middle": tuple(batch.geometry.box[0]),
             "strengths": (material.emissive_strength, material.normal_scale, material.occlusion_strength),
             "cutoff": material.cutoff,
-            "color_place": BOTTOM_ROW_FIRST,
+            "halves": tuple(batch.geometry.box[1]),
         }
         color = Texture(picture) if isinstance(picture, Image.Image) else picture
         maps = {"color": color, "finish": material.metallic_roughness, "emissive": material.emissive}
@@ -89,9 +90,9 @@ class MeshPass:
     def __init__(self, gpu: Gpu, textures: Textures) -> None:
         self._gpu, self._textures = gpu, textures
         self.table = TransformTable(gpu)
-        self.feeds: dict[object, moderngl.Texture] = {}
-        """The pictures of the feeds and mirrors that have been drawn for this frame. The others are black."""
-        self._black = gpu.texture("meshes", (1, 1), 4, "f1", b"\0\0\0\xff")
+        self.feeds: dict[object, dict[str, Any]] = {}
+        """The colour map and its place, for each feed or mirror that is drawn for this frame. The others are black."""
+        self._black = {"color_map": gpu.texture("meshes", (1, 1), 4, "f1", b"\0\0\0\xff")}
         self._vertices: WeakKeyDictionary[Geometry, dict[str, moderngl.Buffer]] = WeakKeyDictionary()
         self._draws: WeakKeyDictionary[Batch, _Draw] = WeakKeyDictionary()
 
@@ -104,6 +105,7 @@ class MeshPass:
             return
         uniforms |= {"transforms": self.table.texture, "eye": tuple((view.eye - self.table.origin).tolist())}
         uniforms |= {"to_view": view.world_to_view[:3, :3], "projection": lens.projection}
+        gpu.gl.front_face = "cw" if view.is_mirrored else "ccw"
         variant = fragment, *defines.items()
         for batch in batches:
             draw = self._upload(batch)
@@ -114,11 +116,11 @@ class MeshPass:
                 current = shader
             shader.set(nearer=WIRE_PULL * (batch.wireframe and not lens.orthographic), **draw.uniforms)
             if draw.is_fed:
-                shader.set(color_map=self.feeds.get(batch.picture, self._black))
-            if batch.wireframe:
-                gpu.gl.wireframe = True
-            draw.array(shader, "ROUGH" in defines).render(instances=len(batch.instances))
-            if batch.wireframe:
+                shader.set(**self.feeds.get(batch.picture, self._black))
+            try:
+                gpu.gl.wireframe = batch.wireframe
+                draw.array(shader, "ROUGH" in defines).render(instances=len(batch.instances))
+            finally:
                 gpu.gl.wireframe = False
         gpu.flush()  # the GPU draws these while the next pass is prepared
 

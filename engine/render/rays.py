@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,16 +11,16 @@ from engine.maths import Numbers, positive, triple, vector
 from engine.physics.world import Hit
 from engine.render.poses import looking_along, rigid_and_inverse
 from engine.render.target import NO_LIMIT
+from engine.render.transform_table import SLOTS_PER_ROW
 from engine.render.view import Lens, View
 
 if TYPE_CHECKING:
     from engine.app import App
     from engine.entity import Entity
-    from engine.render.meshes import MeshPass
+    from engine.render.renderer import Renderer
 
 LAYERS = "veil_depth", "ids"  # for their formats
 PIXELS_PER_METRE = 500
-ONWARD = 1e-4  # metres past an ignored surface, from where the ray goes on
 
 
 def cast(app: App, origin: Numbers, direction: Numbers, distance: float, ignore: Entity | None) -> Hit | None:
@@ -39,7 +38,7 @@ def cast(app: App, origin: Numbers, direction: Numbers, distance: float, ignore:
         ray = View(renderer.gpu, lens, is_live, renderer.resolve(0), *rigid_and_inverse(pose), renderer.ray_target)
         hits = [plugin.raycast(ray, ignored) for plugin in app.plugins]
         if app.meshes.all:
-            hits.append(_meet_meshes(app, renderer.meshes, ray, ignored))
+            hits.append(_meet_meshes(app, renderer, ray, slots))
     return min(filter(None, hits), key=lambda hit: hit.distance, default=None)
 
 
@@ -56,18 +55,23 @@ def pick(app: App, x: float | None, y: float | None, ignore: Entity | None) -> H
     return hit and Hit(hit.entity, hit.point, hit.normal, hit.distance + lens.near * length)
 
 
-def _meet_meshes(app: App, meshes: MeshPass, ray: View, ignored: Set[Entity]) -> Hit | None:
+def _meet_meshes(app: App, renderer: Renderer, ray: View, ignored: set[int]) -> Hit | None:
+    balls = renderer.bounds.balls(ray.transforms)
+    if not (crossed := ray.sees(balls.centres, 1.5 * balls.radii)).any():  # a skin may bulge past its balls
+        return None
+    # A z buffer that reached much further would not tell near surfaces apart.
+    farthest = (np.linalg.norm(balls.centres - ray.eye, axis=1) + 2 * balls.radii)[crossed].max()
+    ray = ray._replace(lens=ray.lens._replace(far=min(ray.lens.far, float(farthest) + 1)))
+    mask = np.zeros((len(ray.transforms) // SLOTS_PER_ROW, SLOTS_PER_ROW), np.uint8)
+    mask.ravel()[list(ignored)] = 1
+    batches = [app.meshes.all[place] for place in np.unique(balls.batches[crossed])]
+    uniforms = {"ignored": ray.gpu.texture("meshes", (SLOTS_PER_ROW, len(mask)), 1, "u1", mask)}
+    renderer.meshes.table.update(ray)
+    ray.target.begin_nearest(*LAYERS, z="spare", depths=LAYERS[0])
+    renderer.meshes.draw(ray, [one for one in batches if not one.wireframe], "ray.frag", {"IGNORING": True}, **uniforms)
     framebuffer = ray.target.framebuffer(*LAYERS, z="spare")
-    meshes.table.update(ray)
-    while ray.lens.near < ray.lens.far:
-        ray.target.begin_nearest(*LAYERS, z="spare", depths=LAYERS[0])
-        meshes.draw(ray, [batch for batch in app.meshes.all if not batch.wireframe], "ray.frag", {})
-        distance, *normal = np.frombuffer(framebuffer.read(components=4, dtype="f4"), np.float32).tolist()
-        if distance > NO_LIMIT / 2:
-            break
-        number = np.frombuffer(framebuffer.read(components=1, attachment=1, dtype="i4"), np.int32).item()
-        if (entity := app.meshes.owner(number)) not in ignored:
-            return Hit(entity, vector(ray.eye - distance * ray.view_to_world[:3, 2]), vector(normal), distance)
-        beyond = max(distance, ray.lens.near) + ONWARD + 1e-6 * ray.lens.far
-        ray = ray._replace(lens=ray.lens._replace(near=beyond))
-    return None
+    distance, *normal = np.frombuffer(framebuffer.read(components=4, dtype="f4"), np.float32).tolist()
+    if distance > NO_LIMIT / 2:
+        return None
+    entity = app.meshes.owner(np.frombuffer(framebuffer.read(components=1, attachment=1, dtype="i4"), np.int32).item())
+    return Hit(entity, vector(ray.eye - distance * ray.view_to_world[:3, 2]), vector(normal), distance)

@@ -18,6 +18,7 @@ from engine.render.gpu import Gpu
 from engine.render.light.stage import DAYLIGHT, Stage
 from engine.render.meshes import MeshPass
 from engine.render.poses import rigid_and_inverse
+from engine.render.shader import NO_SETUP
 from engine.render.target import Span, Target
 from engine.render.textures import Textures
 from engine.render.view import Lens, View
@@ -30,11 +31,11 @@ class Renderer:
     def __init__(self, app: App, gl: moderngl.Context) -> None:
         self._app = app
         self.gpu = kept((Gpu, gl), lambda: Gpu(gl))  # with its compiled shaders
-        textures = Textures(self.gpu)
-        self.meshes, self._bounds = MeshPass(self.gpu, textures), MeshBounds(app.meshes)
+        self._textures = textures = Textures(self.gpu)
+        self.meshes, self.bounds = MeshPass(self.gpu, textures), MeshBounds(app.meshes)
         self._glass = GlassPass(self.gpu, self.meshes)
-        self._stage = Stage(app, self.gpu, self.meshes, self._bounds, textures)
-        self._feeds = Feeds(app.meshes, self.meshes, self._bounds, self._draw)
+        self._stage = Stage(app, self.gpu, self.meshes, self.bounds, textures)
+        self._feeds = Feeds(app.meshes, self.meshes, self.bounds, self._draw)
         self.ray_target = Target(self.gpu, (1, 1))
         self._targets: dict[bool, Target] = {}
 
@@ -52,14 +53,15 @@ class Renderer:
         transforms = self._app.scene.transforms
         if moved := transforms.resolve(behind):
             self.meshes.table.note(moved)
-            self._bounds.note(moved)
+            self.bounds.note(moved)
         return transforms.drawn
 
     def render(self, view: View, window: moderngl.Framebuffer | None = None) -> Target:
         self.gpu.stopwatch.start()
         if self._app.meshes.all:
             self.meshes.table.update(view)
-        self._stage.prepare(view)
+        while self._app.meshes.edited:
+            self._textures.refresh(self._app.meshes.edited.popitem()[1])
         self._feeds.draw(view)
         self._draw(view, window, with_depth=not view.live)
         self.gpu.check_memory()
@@ -82,20 +84,22 @@ class Renderer:
         has_meshes = bool(batches) or any(plugin.has_opaque() for plugin in app.plugins)
         is_blurred = camera.focus is not None
         is_draft = is_blurred or (has_meshes and camera.antialias)
-        target.begin(lit.background or app.background, has_meshes, with_depth or is_blurred or lit.is_shaded, is_draft)
+        target.begin(lit.background or app.background, has_meshes, with_depth or is_blurred, is_draft)
         glass = [batch for batch in batches if batch.is_glass]
         if has_meshes:
             opaque = [batch for batch in batches if not batch.is_glass]
             self.meshes.draw(view, opaque, "mesh.frag", lit.meshes.defines, **lit.meshes.uniforms)
             view.draw_opaque(app.plugins)
             self.gpu.stopwatch.lap("meshes")
+        backdrop = NO_SETUP if lit is DAYLIGHT else self._stage.backdrop(view, lit)
+        target.with_depth |= "SHADE" in backdrop.defines
         plugins = [plugin for plugin in app.plugins if plugin.prepare(view)]
         self.gpu.stopwatch.skip()
         if glass:
             self._glass.draw(view, plugins, glass, lit.meshes)
         else:
             for plugin in plugins:
-                plugin.draw(view, Span(target, alone=len(plugins) == 1 and not lit.backdrop.defines))
-        target.compose(None if is_draft else window, lit.backdrop)
+                plugin.draw(view, Span(target, alone=len(plugins) == 1 and not backdrop.defines))
+        target.compose(None if is_draft else window, backdrop)
         if is_draft:
             finish(view, window, has_glass=bool(glass))

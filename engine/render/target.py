@@ -23,7 +23,7 @@ LAYERS: Mapping[str, tuple[int, str]] = {
     # Front to back, ever smaller amounts are added to a large sum. Bytes and half floats lose them,
     # and whole floats blend eight times slower on some GPUs.
     "veil_color": (4, "nu2"),
-    "veil_depth": (4, "f4"),  # depth times alpha, the same and the alpha for glass alone, and alpha
+    "veil_depth": (4, "f4"),  # see veil.glsl
     "first_pane": METRES,
     "odd_pane": METRES,
     "even_pane": METRES,

@@ -25,6 +25,14 @@ class Textures:
             self._uploaded[key] = watch, self._upload(texture, is_color)
         return self._uploaded[key][1]
 
+    def refresh(self, image: Image.Image) -> None:
+        for watch, made in list(self._uploaded.values()):
+            if watch() is image and made.size == image.size:
+                made.write(image.convert("RGBA").tobytes())
+                filters = made.filter
+                made.build_mipmaps()
+                made.filter = filters
+
     def _upload(self, texture: Texture, is_color: bool) -> moderngl.Texture:
         gpu, image = self._gpu, texture.image
         gpu.check_size(image.size)

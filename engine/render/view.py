@@ -7,6 +7,7 @@ from math import hypot, isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from pyglm import glm
 
 from engine.camera import Camera
 from engine.entity import Entity
@@ -122,6 +123,10 @@ class View(NamedTuple):
     @property
     def eye(self) -> Array:
         return self.view_to_world[:3, 3]
+
+    @property
+    def is_mirrored(self) -> bool:
+        return glm.determinant(glm.dmat3(*self.world_to_view[:3, :3].ravel().tolist())) < 0
 
     def moved(self, pose: Array, lens: Lens, target: Target, is_rough: bool = False) -> View:
         """Another view of the same moment."""

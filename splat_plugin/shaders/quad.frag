@@ -20,6 +20,6 @@ void main() {
 #endif
     color = into_veil(look.rgb, alpha);
 #ifdef DEPTH
-    weighted_depth = vec4(depth * alpha, 0.0, 0.0, alpha);
+    weighted_depth = into_veil_depth(depth, alpha, true);
 #endif
 }

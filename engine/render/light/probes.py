@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from time import perf_counter
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -30,9 +31,10 @@ class Probes:
     def __init__(self, gpu: Gpu, panoramas: Panoramas) -> None:
         self._panoramas, self._target = panoramas, Target(gpu, FACE.size)
         self._places, self._births = np.full((MOST, 3), NOWHERE), np.zeros(MOST)
-        self._made_for: dict[int, Hashable] = {}
+        self._made_for: dict[int, Hashable] = {}  # the one that was taken longest ago first
         self._taking: Iterator[View] | None = None
         self._next_turn = 0.0
+        self._next_looks: WeakKeyDictionary[Target, float] = WeakKeyDictionary()
 
     def update(self, view: View, balls: Balls, scenery: Scenery) -> None:
         started = perf_counter()
@@ -42,10 +44,10 @@ class Probes:
                 for face in taking:
                     _draw(face, scenery)
             self._births[:] = -np.inf
-        elif started >= self._next_turn:
+        elif started >= max(self._next_turn, 0 if self._taking else self._next_looks.get(view.target, 0)):
             self._taking = self._taking or self._next_probe(view, balls, scenery)
             if self._taking is None:
-                self._next_turn = started + LOOK_SECONDS
+                self._next_looks[view.target] = started + LOOK_SECONDS
             elif due := next(self._taking, None):
                 _draw(due._replace(transforms=view.transforms), scenery)
                 self._next_turn = started + (perf_counter() - started) / TIME_SHARE
@@ -82,9 +84,8 @@ class Probes:
         for number in stale - in_use:
             self._places[number] = NOWHERE
             del self._made_for[number]
-        if (number := min(stale & in_use, default=-1)) >= 0:
-            return self._take(number, self._places[number].copy(), view, scenery)
-        return None
+        due = (number for number in self._made_for if number in stale)
+        return next((self._take(number, self._places[number].copy(), view, scenery) for number in due), None)
 
     def _take(self, number: int, place: Array, view: View, scenery: Scenery) -> Iterator[View]:
         """Gives each face in turn, to be drawn into."""
@@ -94,6 +95,7 @@ class Probes:
         self._panoramas.keep(SKY + 1 + number)
         if (self._places[number] != place).any():
             self._places[number], self._births[number] = place, perf_counter()
+        self._made_for.pop(number, None)
         self._made_for[number] = scenery.large_things
 
 

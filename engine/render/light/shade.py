@@ -20,34 +20,29 @@ from engine.render.view import Lens, View
 SIDE, LEVELS = 1024, 7  # as in shade.glsl
 LEAST_METRES = 16
 WIDEST = 1.5  # metres beside a mesh that its shade can reach
+FLOOR = 3 / 16  # of the map's side. Between a mesh floor and a ceiling, all would count as solid
 DOWN = looking_along(np.array([0.0, -1.0, 0.0]), up=np.array([0.0, 0.0, -1.0]))
 
 
 class Shade:
     def __init__(self, gpu: Gpu, meshes: MeshPass, batches: MeshBatches) -> None:
         self._gpu, self._meshes, self._batches = gpu, meshes, batches
-        self._made_for: object = None
-        self._is_in_view = False
+        self._balls: Balls | None = None
+        self._middle, self._metres = np.zeros(3), 0.0
 
-    def update(self, view: View, balls: Balls) -> None:
-        cube = shadowed_cube(view, balls, LEAST_METRES, WIDEST)
-        self._is_in_view = cube is not None
-        if cube is None:
-            return
-        middle, self._metres = cube
-        coarsest = self._metres / SIDE * 2 ** (LEVELS - 1)  # so that no mipmap shifts as the camera moves
-        self._middle = (middle / coarsest).round() * coarsest
-        made_for = balls, self._middle.tobytes(), self._metres
-        if isinstance(self._made_for, tuple) and self._made_for[0] is balls and self._made_for[1:] == made_for[1:]:
-            return
-        self._draw(view)
-        self._made_for = made_for
-
-    def setup(self, view: View) -> Setup:
-        if not self._is_in_view:
+    def of(self, view: View, balls: Balls) -> Setup:
+        if (cube := shadowed_cube(view, balls, LEAST_METRES, WIDEST)) is None:
             return NO_SETUP
-        place = (*(self._middle - view.eye).tolist(), self._metres)
-        return Setup({"SHADE": True}, {"overhead": self._map, "overhead_place": place})
+        middle, metres = cube
+        coarsest = metres / SIDE * 2 ** (LEVELS - 1)  # so that no mipmap shifts as the camera moves
+        middle = (middle / coarsest).round() * coarsest
+        if balls is not self._balls or metres != self._metres or (middle != self._middle).any():
+            self._balls, self._middle, self._metres = None, middle, metres
+            self._draw(view)
+            self._balls = balls
+        return Setup(
+            {"SHADE": True}, {"overhead": self._map, "overhead_place": (*(middle - view.eye).tolist(), metres)}
+        )
 
     def _draw(self, view: View) -> None:
         gl, metres, pose = self._gpu.gl, self._metres, DOWN.copy()
@@ -60,7 +55,12 @@ class Shade:
         try:
             above = view.moved(pose, lens, view.target)
             self._meshes.draw(
-                above, self._batches.all, "overhead.frag", {"CASTING": True, "ROUGH": True}, metres=metres
+                above,
+                self._batches.all,
+                "overhead.frag",
+                {"CASTING": True, "ROUGH": True},
+                metres=metres,
+                widest=FLOOR * metres,
             )
         finally:
             gl.blend_equation = moderngl.FUNC_ADD, moderngl.FUNC_ADD

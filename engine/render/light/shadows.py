@@ -61,7 +61,8 @@ class Shadows:
         made_for, self._made_for = self._made_for, {}
         for one, lamp, held in wanted:
             aim = one.view.lens, one.view.view_to_world.tobytes(), lamp.entity.number
-            key = aim, self._batches.revision, balls.matrices[held].tobytes(), scenery.everything
+            revisions = [self._batches.all[place].revision for place in set(balls.batches[held].tolist())]
+            key = aim, frozenset(revisions), balls.matrices[held].tobytes(), scenery.everything
             if made_for.get(one.left) != key:
                 self._draw(one, lamp, scenery, balls, held)
             self._made_for[one.left] = key

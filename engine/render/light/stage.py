@@ -34,10 +34,8 @@ class Lit(NamedTuple):
 
     light: Light = NO_LIGHT
     meshes: Setup = NO_SETUP
-    backdrop: Setup = NO_SETUP
-    """The sky, and the shade on splats, for `compose.frag`."""
+    sky: Setup = NO_SETUP
     background: Rgba | None = None
-    is_shaded: bool = False
 
 
 DAYLIGHT = Lit()
@@ -49,55 +47,55 @@ class Stage:
         self._shade, self._shadows = Shade(gpu, meshes, app.meshes), Shadows(gpu, meshes, app.meshes)
         self._table = LampTable(gpu)
         self._has_scenery = False
-        self._lamps: list[Lamp] = []
-
-    def prepare(self, view: View) -> None:
-        """Once for a picture, and any feeds in it."""
-        app, stage = self._app, self._gpu.stopwatch.stage
-        self._lamps = [lamp for lamp in app.lights.all(Lamp) if lamp.brightness] if app.lights else []
-        scenery = Scenery.of(app.plugins, view) if app.meshes.all else None
-        self._has_scenery = bool(scenery and scenery.plugins)
-        if not (scenery and (scenery.plugins or self._lamps)):
-            self._shadows.maps = {}
-            return
-        balls = self._bounds.balls(view.transforms)
-        if self._has_scenery:
-            with stage("probes"):
-                self._probes.update(view, balls, scenery)
-            with stage("shade"):
-                self._shade.update(view, balls)
-        with stage("shadows"):
-            self._shadows.update(view, balls, scenery, self._lamps)
 
     def light(self, view: View) -> Lit:
-        lights, camera = self._app.lights, view.camera
+        """Takes the probes and shadow maps that the view lacks."""
+        app, lights, camera = self._app, self._app.lights, view.camera
+        scenery = Scenery.of(app.plugins, view) if app.meshes.all else None
+        self._has_scenery = bool(scenery and scenery.plugins)
         if not (lights or camera.exposure or self._has_scenery):
+            self._shadows.maps = {}
             return DAYLIGHT
+        lamps, stage = [lamp for lamp in lights.all(Lamp) if lamp.brightness], self._gpu.stopwatch.stage
+        surroundings, self._shadows.maps = NO_SETUP, {}
+        if scenery and scenery.plugins:
+            with stage("probes"):
+                self._probes.update(view, self._bounds.balls(view.transforms), scenery)
+            surroundings = self._probes.setup(view)
+        if scenery and lamps:
+            with stage("shadows"):
+                self._shadows.update(view, self._bounds.balls(view.transforms), scenery, lamps)
         fog, sky = lights.newest(Fog), lights.newest(Sky)
-        light = self._lighting(view, lights.newest(Ambient), fog, camera.exposure)
-        meshes = Setup(light.defines | {"OWN_SUN": bool(lights.newest(Sun))}, light.uniforms)
-        shade = self._shade.setup(view) if self._has_scenery else NO_SETUP
-        backdrop = shade | (self._sky(view, sky) if sky else NO_SETUP)
-        if self._app.meshes.all:
-            meshes |= backdrop | (self._probes.setup(view) if self._has_scenery else NO_SETUP)
-            if sky:
-                meshes |= self._panoramas.with_sky(backdrop.uniforms.get("sky_picture"))
-        if backdrop.defines:
-            starts, steps = view.view_to_world[:3, :3] @ view.lens.rays
-            backdrop |= Setup(light.defines, light.uniforms | {"ray_starts": starts, "ray_steps": steps})
+        light = self._lighting(view, lamps, lights.newest(Ambient), fog)
+        backdrop = self._sky(view, sky) if sky else NO_SETUP
+        if scenery and sky:
+            surroundings |= backdrop | self._panoramas.with_sky(backdrop.uniforms.get("sky_picture"))
+        meshes = surroundings | Setup(light.defines | {"OWN_SUN": bool(lights.newest(Sun))}, light.uniforms)
         background = encoded(np.multiply(light.uniforms["fog"][:3], 2**camera.exposure)) if fog else None
-        return Lit(light, meshes, backdrop, background, is_shaded=bool(shade.defines))
+        return Lit(light, meshes, backdrop, background)
 
-    def _lighting(self, view: View, ambient: Ambient | None, fog: Fog | None, exposure: float) -> Light:
+    def backdrop(self, view: View, lit: Lit) -> Setup:
+        """For `compose.frag`: the sky and the shade. It draws the shade, so it is best asked while the GPU is busy."""
+        backdrop = lit.sky
+        if self._has_scenery:
+            with self._gpu.stopwatch.stage("shade"):
+                backdrop |= self._shade.of(view, self._bounds.balls(view.transforms))
+        if not backdrop.defines:
+            return backdrop
+        starts, steps = view.view_to_world[:3, :3] @ view.lens.rays
+        return backdrop | Setup(lit.light.defines, lit.light.uniforms | {"ray_starts": starts, "ray_steps": steps})
+
+    def _lighting(self, view: View, lamps: list[Lamp], ambient: Ambient | None, fog: Fog | None) -> Light:
         """For `lighting.glsl`."""
+        exposure, turn = view.camera.exposure, view.view_to_world[:3, :3]
         dimming = linear(ambient.color) * ambient.brightness if ambient else np.ones(3)
-        if not (fog or exposure or self._lamps or (dimming != 1).any()):
+        if not (fog or exposure or lamps or (dimming != 1).any()):
             return NO_LIGHT
         air = (*(linear(fog.color) * dimming).tolist(), 1 / fog.distance) if fog else (0, 0, 0, 0)
         numbers = {"ambient": tuple(dimming.tolist()), "fog": air, "exposure": 2**exposure}
-        lamps, key = self._table.of(view, self._lamps, self._shadows)
-        uniforms = numbers | lamps.uniforms | {"view_to_world": view.view_to_world[:3, :3]}
-        return Light({"LIGHTING": True, **lamps.defines}, uniforms, (*numbers.values(), key))
+        table, key = self._table.of(view, lamps, self._shadows)
+        uniforms = numbers | table.uniforms | {"view_to_world": turn, "parallel_rays": view.lens.orthographic}
+        return Light({"LIGHTING": True, **table.defines}, uniforms, (*numbers.values(), key, turn.tobytes()))
 
     def _sky(self, view: View, sky: Sky) -> Setup:
         """For `sky.glsl`."""

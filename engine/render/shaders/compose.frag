@@ -21,24 +21,25 @@ vec3 backdrop() {
 #endif
 }
 
-// A scan's splats are often wider than a ball, so shade falls on the surface that they make together.
-vec4 shaded(vec4 veil, ivec2 pixel) {
-#ifdef SHADE
-    vec4 sums = veil_depth_at(pixel);
-    vec2 splats = sums.ra - sums.gb;
-    vec3 at = vec3(gl_FragCoord.xy, 1.0), point = ray_starts * at + ray_steps * at * (splats.x / max(splats.y, 1e-4));
-    float shade = shade_at(point, splats.y > 0.0 ? clearness(length(point)) : 0.0);
-    // What is brighter than white is taken as white, or shade would not show on it.
-    veil.rgb = mix(veil.rgb, min(veil.rgb, 1.0), min(shade * 50.0, 1.0));
-    veil.rgb *= mix(1.0, pow(1.0 - shade, 1.0 / 2.2), splats.y / max(sums.a, 1e-4));
-#endif
-    return veil;
+// What shade leaves of an sRGB colour, at that depth in this pixel.
+float unshaded(float depth, float strength) {
+    vec3 at = vec3(gl_FragCoord.xy, 1.0), point = ray_starts * at + ray_steps * at * depth;
+    return pow(1.0 - shade_at(point, strength * clearness(way_to(point))), 1.0 / 2.2);
 }
 
 void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
-    color = composed_color(pixel, shaded(veil_at(pixel), pixel), backdrop());
+    vec4 veil = veil_at(pixel), sums = veil_depth_at(pixel);
+    color = composed_color(pixel, veil, backdrop());
+#ifdef SHADE
+    // A scan's splats are often wider than a ball, so shade falls on the surface that they make together.
+    float remoteness = sums.b / max(sums.g, 1e-6), left = unshaded(remoteness * remoteness, sums.b / max(sums.a, 1e-4));
+    // What is brighter than white is taken as white, or shade would not show on it.
+    color.rgb += mix(veil.rgb, min(veil.rgb, 1.0), min(100.0 * (1.0 - left), 1.0)) * left - veil.rgb;
+    vec4 mesh = mesh_depth_at(pixel) < NO_MESH && veil.a < 0.99 ? texelFetch(opaque_color, pixel, 0) : vec4(0.0);
+    color.rgb -= (1.0 - veil.a) * mesh.rgb * (1.0 - unshaded(min(mesh_depth_at(pixel), 1e9), mesh.a));
+#endif
 #ifdef DEPTH
-    depth = composed_depth(pixel, veil_depth_at(pixel).ra);
+    depth = composed_depth(pixel, sums.ra);
 #endif
 }

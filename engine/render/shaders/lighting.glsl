@@ -8,6 +8,9 @@ uniform vec3 ambient;
 uniform vec4 fog;  // its light, and how often it halves what is behind in a metre
 uniform float exposure;
 uniform mat3 view_to_world;
+uniform bool parallel_rays;
+
+float way_to(vec3 point) { return parallel_rays ? -dot(point, view_to_world[2]) : length(point); }
 
 float clearness(float distance) { return exp2(-fog.a * distance); }
 
@@ -29,10 +32,12 @@ vec3 relit(vec3 color, vec3 seen, vec3 normal, float size) {
         if (added != vec3(0.0)) light += added * reaches_splat(lamp, point, size);
     }
 #endif
-    return filmed(to_linear(color) * light, length(seen));
+    return filmed(to_linear(color) * light, way_to(point));
 }
 #else
 const vec3 ambient = vec3(1.0);
+
+float way_to(vec3 point) { return 0.0; }
 
 float clearness(float distance) { return 1.0; }
 

@@ -3,7 +3,6 @@
 #include "opaque.glsl"
 #include "span.glsl"
 #include "lighting.glsl"
-#include "shade.glsl"
 #include "surroundings.glsl"
 
 uniform sampler2D finish_map, emissive_map, occlusion_map;
@@ -26,6 +25,7 @@ struct Surface {
 
 // The light that the surface gives to the eye: what has been inside it, and what comes straight off.
 vec3 scattered = vec3(0.0), reflected = vec3(0.0);
+float shadable = 0.0;
 
 Surface surface_of(vec3 albedo) {
     vec2 finish = gloss.xy;
@@ -66,7 +66,7 @@ void take_surroundings(Surface surface, vec3 share) {
 }
 
 void take_all_light(Surface surface) {
-    vec3 share = ambient * (1.0 - shade_at(point, smoothstep(0.7, 0.95, plain_normal().y)));  // only on tops
+    vec3 share = ambient;
     take_lamp(surface, TO_SUN, share * light_from_above(), OVERHEAD_SIZE);
 #ifdef PROBES
     reflected *= clamp(surface.roughness / 0.35, 0.0, 1.0);  // a mirror shows the lamps and windows themselves
@@ -75,6 +75,7 @@ void take_all_light(Surface surface) {
     share *= mix(1.0, texture(occlusion_map, uv_for(occlusion_place)).r, strengths.z);
 #endif
     take_surroundings(surface, share);
+    shadable = brightest(scattered + reflected) * smoothstep(0.7, 0.95, plain_normal().y);  // only tops take shade
 #ifdef LAMPS
     for (int lamp = 0; lamp < lamp_count; lamp++) {
         vec3 toward, light = light_of(lamp, point, toward);
@@ -102,9 +103,13 @@ void main() {
     alpha = mix(alpha, 1.0, min(1.0, brightest(reflected)));
     scattered *= base.a / max(alpha, 1e-4), reflected /= max(alpha, 1e-4);
 #endif
-    vec3 shown = filmed(scattered + reflected, length(point));
-    color = vec4(shown, 1.0), depth = vec4(normal_and_depth.w), id = entity;
+#ifdef MIRROR
+    vec3 shown = to_srgb(scattered);  // its picture has all the fog and exposure in it
+#else
+    vec3 shown = filmed(scattered + reflected, way_to(point));
+#endif
+    color = vec4(shown, shadable * gloss.z / max(brightest(scattered + reflected), 1e-9)), depth = vec4(normal_and_depth.w), id = entity;
 #ifdef LIMITS
-    if (blending) color = into_veil(min(shown, 1.0), alpha), depth = vec4(depth.xx, 1.0, 1.0) * alpha;
+    if (blending) color = into_veil(min(shown, 1.0), alpha), depth = into_veil_depth(depth.x, alpha, false);
 #endif
 }

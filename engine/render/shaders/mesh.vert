@@ -2,17 +2,21 @@
 #include "probes.glsl"
 
 uniform sampler2D transforms;  // three rows of a matrix for each slot, 256 slots to a line
-uniform vec3 eye, middle;
+uniform vec3 eye, middle, halves;  // the last two are of the geometry's box
 uniform mat3 to_view;
 uniform mat4 projection;
 uniform float nearer;  // the share of the way to the camera that it is pulled, which leaves its picture in place
 uniform int lamp_number;  // a lamp's own mesh does not block it
+uniform float widest;     // a mesh that is wider both ways is a floor or a ceiling, and casts no shade
+uniform usampler2D ignored;  // by a ray, for each slot
 
 in vec3 position, normal;
 in vec4 uvs, tangent, vertex_color, joints, weights;
 in int slot, number;
 in vec3 extent, emissive;
 in vec4 color, finish;
+
+const vec4 NOWHERE = vec4(0.0, 0.0, 2.0, 1.0);
 
 #define VARYING out
 #include "varyings.glsl"
@@ -56,7 +60,14 @@ void main() {
     vec3 seen = to_view * point;
     gl_Position = projection * vec4(seen, 1.0);
 #ifdef CASTING
-    if (finish.w == 0.0 || number == lamp_number) gl_Position = vec4(0.0, 0.0, 2.0, 1.0);
+    if (finish.w == 0.0 || number == lamp_number) gl_Position = NOWHERE;
+#endif
+#if defined(ROUGH) && !defined(SKINNED)
+    vec3 spans = 2.0 * halves * vec3(length(axes[0].xz), length(axes[1].xz), length(axes[2].xz));
+    if (dot(step(widest, spans), vec3(1.0)) > 1.5) gl_Position = NOWHERE;
+#endif
+#ifdef IGNORING
+    if (texelFetch(ignored, ivec2(slot & 255, slot >> 8), 0).r != 0u) gl_Position = NOWHERE;
 #endif
 
     // The cofactors turn a normal under any scale, and keep it on the side that the winding calls front.

@@ -104,7 +104,7 @@ class TilesRoute(ComputeRoute):
     def _make_room(self, room: Room) -> None:
         self._has_room = False  # should the GPU have none, the next picture takes back what there was
         self._lists.make_room(room.chunks, room.pairs)
-        self._lists.resize(OWN, room.partials * BIN * BIN * (12 if self._with_depth else 8))
+        self._lists.resize(OWN, room.partials * BIN * BIN * (16 if self._with_depth else 8))
         self._room, self._has_room = room, True
 
     def _has_barely_moved(self, view: View) -> bool:

@@ -1,6 +1,7 @@
 // Blends a stretch of a bin's list, a batch at a time. The batch is loaded together; then each block of pixels
 // goes through only those of its splats that touch it.
 #include "footprint.glsl"
+#include "veil.glsl"
 
 uniform vec2 half_size;
 uniform float saturated;  // see quality.py
@@ -30,9 +31,14 @@ shared uint hits[WORDS][BLOCK_COUNT];  // a bit for each splat that touches a bl
 shared uint most_needed;  // entries, by any thread so far
 
 vec4 sums[PIXELS];  // colour, and the light that still gets through
-float depths[PIXELS];
+vec2 depths[PIXELS];  // and nearness, which only the veil needs
 vec2 ranges[PIXELS];
 
+#ifdef ALONE
+#define NEARNESS(depth) 0.0
+#else
+#define NEARNESS(depth) nearness_of(depth)
+#endif
 #ifdef MESHES
 #define is_beyond(depth, k) (depth > ranges[k].y)
 #else
@@ -92,7 +98,7 @@ void blend(uint at, vec2 pixel) {
         if (is_before_span(splat_depths[at], k) || is_beyond(splat_depths[at], k)) weight = 0.0;
         sums[k] += weight * vec4(look.zw, blues[at], -FULL_LIGHT);
 #ifdef DEPTH
-        depths[k] += weight * splat_depths[at];
+        depths[k] += weight * vec2(splat_depths[at], NEARNESS(splat_depths[at]));
 #endif
     }
 }

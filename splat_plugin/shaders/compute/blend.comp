@@ -40,7 +40,7 @@ ivec2 own_pixel() {
 uint blend_stretch() {
     ivec2 pixel = corner + own_pixel(), last = ivec2(2.0 * half_size) - 1;
     for (int k = 0; k < PIXELS; k++) {
-        sums[k] = vec4(0.0, 0.0, 0.0, pixel.x + k <= last.x && pixel.y <= last.y ? FULL_LIGHT : 0.0), depths[k] = 0.0;
+        sums[k] = vec4(0.0, 0.0, 0.0, pixel.x + k <= last.x && pixel.y <= last.y ? FULL_LIGHT : 0.0), depths[k] = vec2(0.0);
         ranges[k] = range_at(min(pixel + ivec2(k, 0), last));
     }
     bool is_open = sums[0].a > 0.0 && !(is_opened && is_closed_by(first_partial));

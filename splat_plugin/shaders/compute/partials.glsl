@@ -4,7 +4,7 @@
 struct Partial {
     uvec2 sums[PIXELS][BLENDERS];
 #ifdef DEPTH
-    float depths[PIXELS][BLENDERS];
+    vec2 depths[PIXELS][BLENDERS];
 #endif
 };
 layout(std430, binding = 8) restrict coherent buffer Partials { Partial partials[]; };
@@ -26,7 +26,7 @@ bool is_closed_by(uint partial) {
 }
 
 void gather_sums(uint first, uint count) {
-    for (int k = 0; k < PIXELS; k++) sums[k] = vec4(0.0, 0.0, 0.0, 1.0), depths[k] = 0.0;
+    for (int k = 0; k < PIXELS; k++) sums[k] = vec4(0.0, 0.0, 0.0, 1.0), depths[k] = vec2(0.0);
     uint end = first + (is_closed_by(first) ? 1u : count);
     for (uint partial = first; partial < end; partial++) {
         for (int k = 0; k < PIXELS; k++) {
