@@ -1,6 +1,7 @@
 """The settings and events of the glfw window."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import glfw
@@ -39,9 +40,12 @@ class Window(GlfwContext):
         self._click_captures = click_captures or self._captured
         glfw.set_window_title(self.handle, title)
 
-    @property
+    @cached_property
     def size(self) -> tuple[int, int]:
-        """In pixels, which on a high-DPI screen outnumber the window's points. Zero while minimised."""
+        """In pixels, which on a high-DPI screen outnumber the window's points. Zero while minimised.
+
+        It is asked for once a frame, as that is a round trip to the display server.
+        """
         if glfw.get_window_attrib(self.handle, glfw.ICONIFIED):
             return 0, 0
         width, height = glfw.get_framebuffer_size(self.handle)
@@ -54,6 +58,7 @@ class Window(GlfwContext):
     def resize(self, size: tuple[int, int]) -> None:
         self.asked_size = size
         glfw.set_window_size(self.handle, *(max(1, round(side / self._pixels_per_point())) for side in size))
+        vars(self).pop("size", None)
 
     def poll(self, fullscreen: bool) -> None:
         """Match the app's settings, then take in events."""
@@ -66,6 +71,7 @@ class Window(GlfwContext):
             glfw.poll_events()
         else:
             glfw.wait_events_timeout(1 / 30)  # no vsync holds a minimised window back
+        vars(self).pop("size", None)
         self._gamepads.poll()
 
     def show(self, vsync: bool) -> None:

@@ -8,13 +8,14 @@ from weakref import WeakValueDictionary
 import numpy as np
 from PIL import Image
 
+from engine.color import linear
 from engine.maths import Array
 
 if TYPE_CHECKING:
     from engine.entity import Entity
     from engine.mesh import Drawable
 
-# As mesh.vert takes them. `finish` is metallic, roughness, whether it is lit, and whether it casts shadows.
+# As mesh.vert takes them, in linear light. `finish` is metallic, roughness, whether it is lit, and whether it casts.
 INSTANCE = np.dtype(
     [("slot", "i4"), ("number", "i4"), ("extent", "3f4"), ("color", "4f4"), ("finish", "4f4"), ("emissive", "3f4")]
 )
@@ -35,6 +36,7 @@ class Batch:
     def __init__(self, first: Drawable) -> None:
         self.geometry, self.picture, self.material = first.geometry, first.picture, first.material
         self.is_glass, self.is_matte, self.wireframe = _is_glass(first), _is_matte(first), first.wireframe
+        self.glows = any(first.emissive[:3])
         self.inverse_binds = first.skin.inverse_binds if first.skin else None
         self.revision = 0
         self.stale = True
@@ -46,7 +48,7 @@ class Batch:
     @staticmethod
     def key_of(mesh: Drawable) -> tuple[object, ...]:
         shared = mesh.geometry, mesh.picture, mesh.material, mesh.skin and mesh.skin.inverse_binds
-        return *map(id, shared), _is_glass(mesh), _is_matte(mesh), mesh.wireframe
+        return *map(id, shared), _is_glass(mesh), _is_matte(mesh), any(mesh.emissive[:3]), mesh.wireframe
 
     @property
     def instances(self) -> Array:
@@ -67,7 +69,7 @@ class Batch:
             self._rows[mesh] = len(self._meshes)
             self._meshes.append(mesh)
         finish = mesh.metallic, mesh.roughness, not mesh.unlit, mesh.shadows and not (mesh.unlit or mesh.wireframe)
-        look = mesh.color, finish, mesh.emissive[:3]
+        look = (*linear(mesh.color), mesh.color[3]), finish, linear(mesh.emissive)
         self._instances[self._rows[mesh]] = mesh.entity.slot, mesh.owner.number, mesh.extent, *look
         self.stale = True
 

@@ -19,7 +19,15 @@ def finish(view: View, window: moderngl.Framebuffer | None, has_glass: bool) -> 
         depths = {"opaque_depth": meshes, "glass_depth": target.layer("first_pane") if has_glass else meshes}
         into = result if camera.focus is None else target.framebuffer("second_draft")
         defines = {"GLASS": has_glass, "ORTHOGRAPHIC": lens.orthographic}
-        gpu.fill(SMOOTH, into, defines, draft=draft, focal=lens.focal[1], **depths)
+        gpu.fill(
+            SMOOTH,
+            into,
+            defines,
+            draft=draft,
+            focal=lens.focal[1],
+            last_pixel=(lens.size[0] - 1, lens.size[1] - 1),
+            **depths,
+        )
         gpu.stopwatch.lap("smooth")
     if camera.focus is not None:
         blur = {

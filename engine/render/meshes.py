@@ -38,6 +38,7 @@ class _Draw:
             "TANGENTS": "tangent" in vertices and material.normal is not None,
             "VERTEX_COLORS": "vertex_color" in vertices,
             "GLOSSY": not batch.is_matte,
+            "GLOWS": batch.glows,
             "FED": self.is_fed,
             "MIRROR": isinstance(picture, Mirror),
             "COLOR_MAP": picture is not None,

@@ -75,7 +75,9 @@ void take_all_light(Surface surface) {
     share *= mix(1.0, texture(occlusion_map, uv_for(occlusion_place)).r, strengths.z);
 #endif
     take_surroundings(surface, share);
+#ifdef PROBES
     shadable = brightest(scattered + reflected) * smoothstep(0.7, 0.95, plain_normal().y);  // only tops take shade
+#endif
 #ifdef LAMPS
     for (int lamp = 0; lamp < lamp_count; lamp++) {
         vec3 toward, light = light_of(lamp, point, toward);
@@ -88,12 +90,18 @@ void take_all_light(Surface surface) {
 void main() {
     vec4 base = base_color();
     Surface surface = surface_of(base.rgb);
+#ifdef GLOWS
     vec3 emitted = glow * strengths.x;
+#else
+    vec3 emitted = vec3(0.0);
+#endif
 #ifdef EMISSIVE_MAP
     emitted *= texture(emissive_map, uv_for(emissive_place)).rgb;
 #endif
     take_all_light(surface);
+#if defined(LIMITS) || defined(MASK) || defined(ONE_SIDED)
     if (is_missing(base.a) || !in_span(normal_and_depth.w)) discard;
+#endif
 
     scattered = mix(base.rgb, scattered + emitted, gloss.z);
     reflected *= gloss.z;

@@ -1,4 +1,3 @@
-#include "srgb.glsl"
 #include "probes.glsl"
 
 uniform sampler2D transforms;  // three rows of a matrix for each slot, 256 slots to a line
@@ -76,9 +75,11 @@ void main() {
     vec3 turned = cofactors * normal;
     normal_and_depth = vec4(turned * inversesqrt(max(dot(turned, turned), 1e-36)), -seen.z);
     picture_at = uvs;
-    tint = vec4(to_linear(color.rgb), color.a);
+    tint = color;
     gloss = vec4(finish.xyz, handedness);
-    glow = to_linear(emissive);
+#ifdef GLOWS
+    glow = emissive;
+#endif
     entity = number;
 #ifdef VERTEX_COLORS
     paint = vertex_color;

@@ -2,13 +2,14 @@
 // the true edge leaves to its neighbour. Pixels with no such edge stay as they are, so splats are never blurred.
 uniform sampler2D draft, opaque_depth, glass_depth;
 uniform float focal;
+uniform ivec2 last_pixel;
 
 layout(location = 0) out vec4 color;
 
 const float LEAST_BEND = 0.3;  // the change of slope that makes an edge
-const int LONGEST_STEP = 12;   // pixels that are searched each way
+const int LONGEST_STEP = 8;    // pixels that are searched each way
 
-ivec2 inside(ivec2 pixel) { return clamp(pixel, ivec2(0), textureSize(draft, 0) - 1); }
+ivec2 inside(ivec2 pixel) { return clamp(pixel, ivec2(0), last_pixel); }
 
 vec3 color_at(ivec2 pixel) { return texelFetch(draft, inside(pixel), 0).rgb; }
 
@@ -39,25 +40,30 @@ bool is_on_an_edge(ivec2 pixel) {
 // How far the edge between a pixel and its neighbour runs, and whether it then turns towards the pixel's own side.
 vec2 run_of(ivec2 pixel, ivec2 across, ivec2 along, vec3 own, vec3 other) {
     vec3 axis = (other - own) / dot(other - own, other - own);
-    for (int step = 1; step <= LONGEST_STEP; step++) {
-        float lean = dot(color_at(pixel + step * along) + color_at(pixel + step * along + across) - own - other, axis);
-        if (abs(lean) > 0.5) return vec2(step - 0.5, lean > 0.0);
+    float lean = 0.0;
+    int step = 0;
+    while (abs(lean) < 0.5 && step < LONGEST_STEP) {
+        ivec2 at = pixel + ++step * along;
+        lean = dot(color_at(at) + color_at(at + across) - own - other, axis);
     }
-    return vec2(LONGEST_STEP, 0.0);
+    return vec2(step - 0.5, lean >= 0.5);
 }
 
 vec3 smoothed(ivec2 pixel, vec3 own) {
+    vec3 around[9];
+    for (int k = 0; k < 9; k++) around[k] = k == 4 ? own : color_at(pixel + ivec2(k % 3, k / 3) - 1);
     vec3 upright = vec3(0.0), level = vec3(0.0);
-    for (int k = -1; k <= 1; k++) {
-        float weight = k == 0 ? 2.0 : 1.0;
-        upright += weight * abs(color_at(pixel + ivec2(-1, k)) + color_at(pixel + ivec2(1, k)) - 2.0 * color_at(pixel + ivec2(0, k)));
-        level += weight * abs(color_at(pixel + ivec2(k, -1)) + color_at(pixel + ivec2(k, 1)) - 2.0 * color_at(pixel + ivec2(k, 0)));
+    for (int k = 0; k < 3; k++) {
+        float weight = k == 1 ? 2.0 : 1.0;
+        upright += weight * abs(around[3 * k] + around[3 * k + 2] - 2.0 * around[3 * k + 1]);
+        level += weight * abs(around[k] + around[k + 6] - 2.0 * around[k + 3]);
     }
-    ivec2 across = length(level) >= length(upright) ? ivec2(0, 1) : ivec2(1, 0), along = across.yx;
-    if (distance(color_at(pixel - across), own) > distance(color_at(pixel + across), own)) across = -across;
-    vec3 other = color_at(pixel + across);
+    bool is_level = dot(level, level) >= dot(upright, upright);
+    ivec2 across = is_level ? ivec2(0, 1) : ivec2(1, 0);
+    vec3 other = is_level ? around[7] : around[5], opposite = is_level ? around[1] : around[3];
+    if (distance(opposite, own) > distance(other, own)) across = -across, other = opposite;
     if (distance(other, own) < 0.02) return own;
-    vec2 ahead = run_of(pixel, across, along, own, other), behind = run_of(pixel, across, -along, own, other);
+    vec2 ahead = run_of(pixel, across, across.yx, own, other), behind = run_of(pixel, across, -across.yx, own, other);
     vec2 nearer = ahead.x < behind.x ? ahead : behind;
     float share = nearer.y * (0.5 - nearer.x / (ahead.x + behind.x));
     if (ahead.x + behind.x == 1.0) share = 0.125 * (ahead.y + behind.y);  // a step of one pixel, as on a diagonal

@@ -3,8 +3,10 @@ VARYING vec3 point;
 VARYING vec4 normal_and_depth, picture_at;
 flat VARYING vec4 tint;
 flat VARYING vec4 gloss;  // metallic, roughness, whether it is lit, and -1 if it is mirrored
-flat VARYING vec3 glow;
 flat VARYING int entity;
+#ifdef GLOWS
+flat VARYING vec3 glow;
+#endif
 #ifdef VERTEX_COLORS
 VARYING vec4 paint;
 #endif
