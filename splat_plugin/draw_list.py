@@ -13,7 +13,7 @@ import moderngl
 import numpy as np
 
 from engine import Array, Entity, Gpu, View, polar_factor
-from splat_plugin.store import CHUNKS_PER_PAGE, LAYER_ROWS, PAGE_ROWS, Stored
+from splat_plugin.store import Chunked, Kind
 
 TABLE_WIDTH = 1024  # as in entries.glsl and cull.comp
 _versions = count()
@@ -21,7 +21,7 @@ _versions = count()
 
 class Entry(NamedTuple):
     entity: Entity
-    stored: Stored
+    stored: Chunked
     righting: Array
     """From the file's coordinates to the entity's."""
 
@@ -32,6 +32,8 @@ class DrawList:
         clouds = [entry.stored for entry in entries]
         self.count = sum(stored.count for stored in clouds)
         self.sh_degree = max(stored.sh_degree for stored in clouds)
+        addresses = next((stored.addresses for stored in clouds if stored.addresses), None)
+        self.defines = {"PICKED": addresses is not None, "STACKED": any(one.kind & Kind.STACKED for one in clouds)}
         self.is_over_opaque = any(stored.is_over_opaque for stored in clouds)
         self.chunks = np.concatenate([stored.chunks for stored in clouds])
         self.bounds = np.hstack([stored.bounds for stored in clouds])
@@ -41,13 +43,13 @@ class DrawList:
         """Until a newer one takes its place."""
         self._gpu = gpu
 
-        pages, places = np.divmod(self.chunks, CHUNKS_PER_PAGE)
-        kinds = np.array([one.is_antialiased << 16 | one.sh_degree << 8 | one.texels_per_splat for one in clouds])
-        kinds = kinds[self.owners]
-        table = np.column_stack(
-            [*np.divmod(pages * PAGE_ROWS + places * (kinds & 255), LAYER_ROWS), self.owners, kinds]
-        )
-        self.chunk_table = _table(gpu, table.astype(np.uint32), "u4")
+        table, first = np.zeros((len(self.chunks) + -len(self.chunks) % TABLE_WIDTH, 4), np.uint32), 0
+        for owner, one in enumerate(clouds):
+            rows = table[first : (first := first + len(one.chunks))]
+            rows[:, 0], rows[:, 2], rows[:, 3] = one.rows_in_pool, owner, one.kind << 16 | one.sh_degree << 8 | one.texels_per_splat
+        self.chunk_table = _table(gpu, table, "u4")
+        self.inputs = {"chunks": self.chunk_table} | ({"addresses": addresses} if addresses else {})
+        """With the store's `pool`, what `splat.glsl` reads."""
 
         self._slots = np.array([entry.entity.slot for entry in entries])
         self._to_entity = np.array([entry.righting for entry in entries])
@@ -79,7 +81,7 @@ class DrawList:
         if self._scenery is None:
             stretches = np.linalg.norm(placed[:, :3, :3], axis=1).max(axis=1)
             things = zip(self.entries, placed, stretches.tolist(), strict=True)
-            self._scenery = {(e.stored.number, at.tobytes()): e.stored.size * stretch for e, at, stretch in things}
+            self._scenery = {(e.stored.look, at.tobytes()): e.stored.size * stretch for e, at, stretch in things}
         return self._scenery
 
     def upload(self, view: View) -> moderngl.Texture:

@@ -10,6 +10,10 @@ from splat_plugin.cloud import SplatCloud
 from splat_plugin.sh import SH_CONSTANT
 
 CHUNK = 256
+PAGE_ROWS, PAGES_PER_LAYER = 32, 32
+LAYER_ROWS, PAGE_BYTES = PAGE_ROWS * PAGES_PER_LAYER, PAGE_ROWS * CHUNK * 16
+CHUNKS_PER_PAGE = PAGE_ROWS // 2
+"""At most. A chunk's id is its page times this, plus its place there."""
 LOG_SCALE_LOW, LOG_SCALE_RANGE = -30, 48  # powers of two
 LARGEST_HALF = 65504
 
@@ -55,14 +59,24 @@ def pack(cloud: SplatCloud, rows: Array, anchor: Array, precision: Precision) ->
     if cloud.sh_degree:
         _pack_sh(sh[:, 3:].clip(-LARGEST_HALF, LARGEST_HALF), texels[:, 8:], precision)
 
-    radii = np.minimum(scales.max(axis=0), 1e30) * np.sqrt(2 * np.log(np.clip(opacities, 1 / 255, 1e4) * 255.01))
-    spheres = np.vstack([centers, radii]).reshape(4, -1, CHUNK).transpose(1, 0, 2)
+    spheres = np.vstack([centers, radii_of(scales, opacities)], dtype=np.float32).reshape(4, -1, CHUNK).transpose(1, 0, 2)
+    bounds = bounds_of(spheres, count)
+    return Packed(texels.view("V16").reshape(len(spheres), CHUNK, -1).swapaxes(1, 2).copy(), spheres, bounds)
+
+
+def radii_of(scales: Array, opacities: Array) -> Array:
+    """Within which splats show. The scales are (3, N)."""
+    largest = np.minimum(np.maximum(np.maximum(scales[0], scales[1]), scales[2]), 1e30)
+    return np.asarray(largest * np.sqrt(2 * np.log(np.clip(opacities, 1 / 255, 1e4) * 255.01)))
+
+
+def bounds_of(spheres: Array, count: int) -> Array:
+    """As in `Packed`. It also marks the spheres past `count` as padding."""
     low, high = spheres.min(axis=2).T / 2, spheres.max(axis=2).T / 2
     middles = high[:3] + low[:3]
     extents = high[:3] - low[:3] + 1e-6 * np.abs(middles)  # what rounding takes, where one splat is very far off
-    bounds = np.vstack([middles, extents, 2 * high[3], np.arange(len(spheres)) < count // CHUNK])
     spheres[-1, 3, count % CHUNK or CHUNK :] = np.nan
-    return Packed(texels.view("V16").reshape(len(spheres), CHUNK, -1).swapaxes(1, 2).copy(), spheres, bounds)
+    return np.vstack([middles, extents, 2 * high[3], np.arange(len(spheres)) < count // CHUNK])
 
 
 def _pack_sh(sh: Array, words: Array, precision: Precision) -> None:

@@ -38,9 +38,9 @@ class RayCaster:
     def _meet(self, ray: View, draw_list: DrawList, chunks: Array) -> Array:
         """A row for each splat, with the three outputs of `ray.frag`."""
         self._candidates.write(chunks.astype(np.uint32), (0, 0, 1, len(chunks)))
-        framebuffer, tables = self._framebuffer, {"chunks": draw_list.chunk_table, "entries": draw_list.upload(ray)}
+        framebuffer, tables = self._framebuffer, {**draw_list.inputs, "entries": draw_list.upload(ray)}
         framebuffer.viewport = viewport = 0, 0, CHUNK, len(chunks)
-        shader = self._gpu.shader(SHADERS / "ray.frag")
+        shader = self._gpu.shader(SHADERS / "ray.frag", **draw_list.defines)
         shader.fill(framebuffer, pool=self._store.texture, candidates=self._candidates, **tables)
         layers = [framebuffer.read(viewport, components=4, attachment=layer, dtype="f4") for layer in range(3)]
         return np.hstack([np.frombuffer(layer, np.float32).reshape(-1, 4) for layer in layers])

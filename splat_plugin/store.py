@@ -5,7 +5,8 @@ A chunk takes one row for each texel of its splats, so that neighbouring threads
 
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from enum import IntFlag
 from functools import cached_property
 from itertools import count
 
@@ -15,14 +16,10 @@ import numpy as np
 from engine import Array, Gpu
 from splat_plugin.cloud import SplatCloud, sample
 from splat_plugin.order import morton_order
-from splat_plugin.packing import CHUNK, Packed, Precision, pack, texels_per_splat
+from splat_plugin.packing import CHUNK, CHUNKS_PER_PAGE, LAYER_ROWS, PAGE_BYTES, PAGE_ROWS, PAGES_PER_LAYER, Packed, Precision, pack, texels_per_splat
 from splat_plugin.threads import in_threads
 
-PAGE_ROWS, PAGES_PER_LAYER = 32, 32
-LAYER_ROWS = PAGE_ROWS * PAGES_PER_LAYER
-LAYER_BYTES = LAYER_ROWS * CHUNK * 16
-CHUNKS_PER_PAGE = PAGE_ROWS // texels_per_splat(0, Precision.half)
-"""At most. A chunk's id is its page times this, plus its place there."""
+LAYER_BYTES = PAGES_PER_LAYER * PAGE_BYTES
 PAGES_AT_A_TIME = 8  # small enough to be packed within the processor's cache
 
 _numbers = count()
@@ -37,26 +34,50 @@ def layout_of(cloud: SplatCloud) -> tuple[Array, Array]:
     return _layouts[cloud]
 
 
-class Stored:
+class Kind(IntFlag):
+    """As `splat.glsl` reads it."""
+
+    ANTIALIASED = 1
+    PICKED = 2
+    """Its chunks are rows of a cut's addresses, not of the pool."""
+    STACKED = 4
+
+
+class Chunked:
+    """Splats that a draw list can name."""
+
+    count: int
+    sh_degree: int
+    texels_per_splat: int
+    kind: int
+    is_over_opaque: bool
+    origin: Array
+    chunks: Array
+    """Where the worker finds each one's spheres: in the store's mirror, or by its complement, in the arena."""
+    rows_in_pool: Array
+    bounds: Array
+    addresses: moderngl.Texture | None = None
+    look: Hashable
+    """Changes with what it looks like."""
+    size: float
+    """Roughly how far across its bulk is."""
+
+
+class Stored(Chunked):
     """A cloud's chunks. Its pages go back to the pool when nothing refers to it."""
 
     def __init__(self, cloud: SplatCloud, pages: list[int], texels: int) -> None:
         self.count, self.sh_degree, self.texels_per_splat = len(cloud), cloud.sh_degree, texels
-        self.number = next(_numbers)
-        self.is_antialiased = cloud.training == "antialiased"
+        self.look = next(_numbers)
+        self.kind = Kind.ANTIALIASED * (cloud.training == "antialiased")
         self.is_over_opaque = bool(cloud.opacities.max() > 1)
         self.anchor, self.rows = layout_of(cloud)
         self.origin = cloud.origin + self.anchor
         """The anchor is taken from every centre, so that float32 arithmetic is as good wherever the scan lies."""
         chunks = np.add.outer(np.multiply(pages, CHUNKS_PER_PAGE), np.arange(PAGE_ROWS // texels))
         self.chunks = chunks.ravel()[: -(-len(cloud) // CHUNK)]
+        self.rows_in_pool = self.chunks // CHUNKS_PER_PAGE * PAGE_ROWS + self.chunks % CHUNKS_PER_PAGE * texels
         self.bounds = np.empty((8, len(self.chunks)), np.float32)
-
-    @cached_property
-    def size(self) -> float:
-        """Roughly how far across its bulk is."""
-        reaches = np.linalg.norm(np.abs(self.bounds[:3]) + self.bounds[3:6], axis=0) + self.bounds[6]
-        return 2 * float(np.median(reaches))
 
 
 class Store:
@@ -97,11 +118,21 @@ class Store:
                 self._mirror(self.texture.layers * PAGES_PER_LAYER * CHUNKS_PER_PAGE)[chunks] = packed.spheres
             stored.bounds[:, start : start + step] = packed.bounds
             for first in range(0, len(chunks), per_page):
-                page = packed.texels[first : first + per_page]
-                layer, band = divmod(int(chunks[first]) // CHUNKS_PER_PAGE, PAGES_PER_LAYER)
-                self.texture.write(page, (0, band * PAGE_ROWS, layer, CHUNK, len(page) * texels, 1))
+                self.write(int(stored.rows_in_pool[start + first]), packed.texels[first : first + per_page])
             yield
+        middles, halves, radii = stored.bounds[:3], stored.bounds[3:6], stored.bounds[6]
+        stored.size = 2 * float(np.median(np.linalg.norm(np.abs(middles) + halves, axis=0) + radii))
         self._held.setdefault(cloud, stored)
+
+    def write(self, first_row: int, texels: Array) -> None:
+        """Whole rows, within one layer."""
+        layer, row = divmod(first_row, LAYER_ROWS)
+        self.texture.write(texels, (0, row, layer, CHUNK, texels.nbytes // (16 * CHUNK), 1))
+
+    def lend(self, holder: object, count: int) -> list[int]:
+        """Pages, for as long as the holder lives."""
+        weakref.finalize(holder, self._free.extend, pages := self._allocate(count))
+        return pages
 
     def _allocate(self, count: int) -> list[int]:
         if len(self._free) < count:

@@ -12,6 +12,7 @@ from splat_plugin.formats.common import Format, Request
 from splat_plugin.formats.errors import naming
 from splat_plugin.formats.output import Output, open_output
 from splat_plugin.formats.sources import Location, Source, name_of, open_source
+from splat_plugin.formats.trees import Tree
 from splat_plugin.lazy import HeldCloud, LazyCloud
 from splat_plugin.progress import Progress, Stages, silent
 
@@ -82,6 +83,19 @@ def open_scan(location: Location, progress: Progress = silent) -> Iterator[Scan]
         with naming(name):
             scan = Scan(name, open_source(location, closing, stages.next(0.8)), stages)
         yield scan
+
+
+@contextmanager
+def open_tree(location: Location) -> Iterator[Tree | None]:
+    """A scan whose parts are read only as they are asked for, or None if it has no levels of detail."""
+    name = name_of(location)
+    with ExitStack() as closing:
+        with naming(name):
+            source = open_source(location, closing, silent)
+            tree = opener(source) if (opener := _identify(source).open_tree) else None
+        if tree:
+            tree.read_part = naming(name)(tree.read_part)
+        yield tree
 
 
 def target_of(path: Path, version: int | None) -> tuple[Format, str]:

@@ -8,6 +8,7 @@ import numpy as np
 from engine import Array
 from splat_plugin.formats.output import Output
 from splat_plugin.formats.sources import Source
+from splat_plugin.formats.trees import Tree
 from splat_plugin.lazy import LazyCloud
 from splat_plugin.progress import Progress
 
@@ -34,6 +35,8 @@ class Format(NamedTuple):
     """The up axis that other programs expect."""
     count_levels: Callable[[Source], list[int]] | None = None
     """For a format with levels of detail: the splats in each, finest first."""
+    open_tree: Callable[[Source], Tree | None] | None = None
+    """For one that can be streamed."""
 
 
 def to_bytes(values: Array, step: float, zero: float = 0) -> Array:

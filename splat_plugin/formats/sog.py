@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from engine import Array
+from splat_plugin.axes import Up
 from splat_plugin.cloud import TRAINED_UP, SplatCloud, origin_of, sigmoid
 from splat_plugin.formats import sog_images, sog_writing
 from splat_plugin.formats.common import Format, Request, as_records, side_by_side
@@ -41,8 +42,7 @@ def decode(source: Source, progress: Progress, model: str | None = None) -> Lazy
     scale_tables, color_tables = np.exp(_tables(meta["scales"])), _tables(meta["sh0"])
     alphas = sigmoid(color_tables[-1]) if version == 1 else BYTES / 255 if version == 2 else (BYTES / 204) ** 2
     palette = _palette(source, meta["shN"]) if "shN" in meta else None
-    up = meta.get("asset", {}).get("up", TRAINED_UP)
-    training = {name: training for training, name in MODELS.items()}.get(model or meta.get("model", ""), "plain")
+    up, training = up_of(meta), training_of(meta, model)
 
     def cut(rows: slice) -> SplatCloud:
         low, high, scales, rotations, colors, *labels = (image[rows] for image in images)
@@ -57,13 +57,22 @@ def decode(source: Source, progress: Progress, model: str | None = None) -> Lazy
             _rotations(rotations, version),
             alphas.take(colors[:, 3]),
             sh=sh,
-            up=up if isinstance(up, str) else tuple(up),
+            up=up,
             origin=origin,
             training=training,
             copy=False,
         )
 
     return LazyCloud(count, cut)
+
+
+def up_of(meta: dict[str, Any]) -> Up:
+    up = meta.get("asset", {}).get("up", TRAINED_UP)
+    return up if isinstance(up, str) else tuple(up)
+
+
+def training_of(meta: dict[str, Any], model: str | None) -> str:
+    return {name: training for training, name in MODELS.items()}.get(model or meta.get("model", ""), "plain")
 
 
 def _looked_up(tables: Array, codes: Array) -> Array:

@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -87,6 +88,12 @@ class Source:
         path = self._path_of(name)
         stream = io.BytesIO(self.read_part(name, most))
         return Source(stream, path, self._folder, self.allowance, posixpath.dirname(path))
+
+    def afresh(self) -> "Source":
+        """The same, with an allowance of its own: a part that is streamed may be read any number of times."""
+        fresh = copy(self)
+        fresh.allowance = Allowance(self.size)
+        return fresh
 
     def _path_of(self, name: str) -> str:
         path = posixpath.normpath(posixpath.join(self._within, name.replace("\\", "/")))

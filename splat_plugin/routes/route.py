@@ -8,6 +8,7 @@ from engine import Gpu, Lens, Span, View
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import Precision
 from splat_plugin.quality import Quality
+from splat_plugin.shared import SharedArray
 from splat_plugin.store import Store
 
 SHADERS = Path(__file__).parent.parent / "shaders"
@@ -16,6 +17,11 @@ SHADERS = Path(__file__).parent.parent / "shaders"
 class Route(ABC):
     name: str
     store: Store
+    needs_spheres = False
+    """Whether it reads those of a cut from the arena."""
+
+    def __init__(self, arena: SharedArray | None = None) -> None:  # noqa: B027
+        pass
 
     @abstractmethod
     def attach(self, gpu: Gpu, precision: Precision) -> None:

@@ -1,7 +1,7 @@
 // What draw_list.py says of each chunk and entry. Kernels find the entries in a buffer.
 uniform usampler2D chunks;
 
-// A chunk's layer and row in the pool, its entry, and its kind.
+// A chunk's row in the pool, nothing, its entry, and its kind.
 ivec4 chunk_record(uint chunk) { return ivec4(texelFetch(chunks, ivec2(chunk & 1023u, chunk >> 10), 0)); }
 
 #ifndef ENTRIES_IN_BUFFER

@@ -35,6 +35,7 @@ Projected project(Splat splat) {
     // Antialiased training makes a splat fainter by as much as the dilation makes it larger.
     float undilated = sqrt(major / (major + DILATION)) * length(area) / result.minor;
     result.opacity = splat.antialiased ? splat.opacity * undilated : splat.opacity;
+    result.stacked = splat.stacked && result.opacity > 1.0;
     result.color = vec3(0.0);
     result.reach = reach_of(result.opacity, 1.0);
     bool in_picture = all(lessThan(abs(result.center) - extent_of(result), half_size));

@@ -27,7 +27,7 @@ void main() {
     vec2 clip = depth_to_clip * vec2(-splat.depth, 1.0);
 
     offset = corner;
-    look = vec4(splat.color, splat.opacity);
+    look = vec4(splat.color, splat.stacked ? -splat.opacity : splat.opacity);
 #if defined(DEPTH) || defined(LIMITS)
     depth = splat.depth;
 #endif

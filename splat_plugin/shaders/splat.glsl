@@ -3,6 +3,9 @@
 #include "entries.glsl"
 
 uniform usampler2DArray pool;
+uniform usampler2D addresses;  // of a cut's splats, 16 chunks to a line: a row of the pool, times 256, plus a lane
+
+const int ANTIALIASED = 1 << 16, IS_PICKED = 2 << 16, IS_STACKED = 4 << 16;
 
 struct Splat {
     vec3 center, scale;
@@ -10,7 +13,7 @@ struct Splat {
     vec3 color;
     float opacity;
     int entry, sh_degree, sh_texels;
-    bool antialiased;
+    bool antialiased, stacked;
     ivec3 address;
 };
 
@@ -19,8 +22,15 @@ Splat fetch_splat(ivec4 chunk, uint lane) {
     splat.entry = chunk.z;
     splat.sh_degree = chunk.w >> 8 & 255;
     splat.sh_texels = (chunk.w & 255) - 2;
-    splat.antialiased = chunk.w >> 16 != 0;
-    splat.address = ivec3(lane, chunk.yx);
+    splat.antialiased = (chunk.w & ANTIALIASED) != 0;
+    splat.stacked = (chunk.w & IS_STACKED) != 0;
+    uint address = uint(chunk.x) << 8 | lane;
+#ifdef PICKED
+    if ((chunk.w & IS_PICKED) != 0) address = texelFetch(addresses, ivec2(address & 4095u, address >> 12), 0).r;
+    bool is_padding = address == 0xFFFFFFFFu;
+    if (is_padding) address = 0u;
+#endif
+    splat.address = ivec3(address & 255u, address >> 8 & 1023u, address >> 18);
 
     uvec4 first = texelFetch(pool, splat.address, 0), second = texelFetch(pool, splat.address + ivec3(0, 1, 0), 0);
     vec4 look = vec4(from_halves(first.w), from_halves(second.x));
@@ -29,6 +39,9 @@ Splat fetch_splat(ivec4 chunk, uint lane) {
     float squared = dot(projected, projected);
     splat.center = uintBitsToFloat(first.xyz);
     splat.opacity = look.x;
+#ifdef PICKED
+    if (is_padding) splat.opacity = 0.0;
+#endif
     splat.color = look.yzw;
     splat.scale = exp2(vec3(a, b.x) * 48.0 - 30.0);
     splat.rotation = vec4(2.0 * projected, 1.0 - squared) / (1.0 + squared);

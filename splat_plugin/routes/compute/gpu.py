@@ -12,6 +12,8 @@ from splat_plugin.routes.compute.lists import KERNELS, OWN, Cut
 from splat_plugin.routes.compute.route import ComputeRoute
 from splat_plugin.routes.quads import QuadPass
 
+ROOM_STEP = 1024  # chunks, as each cut differs a little from the last
+
 
 class GpuRoute(ComputeRoute):
     name = "gpu"
@@ -32,7 +34,7 @@ class GpuRoute(ComputeRoute):
             lists.build(draw_list, self._entries, view.light, Cut.NONE)
             view.gpu.gl.memory_barrier()  # the next kernel overwrites what earlier draws may still be reading
         self._built_for = self._wanted
-        copy = view.gpu.kernel(KERNELS["slab"], **lists.defines)
+        copy = view.gpu.kernel(KERNELS["slab"], **lists.defines, **draw_list.defines)
         copy.keep(lists.uniforms)
         for slab in self._quads.slabs(view, span, draw_list.count):
             slab.cache.place.bind_to_image(0)
@@ -40,7 +42,7 @@ class GpuRoute(ComputeRoute):
             copy.set(slab=slab.number, slabs=slab.of, **slab.occlusion)
             copy.run(-(-slab.capacity // 256))
             view.gpu.stopwatch.lap("hide")
-            self._quads.blend(view, span, quality, lists.buffer(OWN))
+            self._quads.blend(view, span, quality, draw_list.defines, lists.buffer(OWN))
 
     def counts(self) -> dict[str, int]:
         return {"splats in view": self._lists.read_counts().visible if self._built_for else 0}
@@ -48,4 +50,5 @@ class GpuRoute(ComputeRoute):
     def _set_up(self, lens: Lens, draw_list: DrawList, quality: Quality, lighting: dict[str, bool]) -> None:
         super()._set_up(lens, draw_list, quality, lighting)
         # With room for every splat, nothing can overflow, so no count has to come back.
-        self._lists.make_room(len(draw_list.chunks), CHUNK * len(draw_list.chunks))
+        chunks = len(draw_list.chunks) + -len(draw_list.chunks) % (ROOM_STEP if draw_list.defines["PICKED"] else 1)
+        self._lists.make_room(chunks, CHUNK * chunks)

@@ -79,7 +79,7 @@ class Lists:
 
         seeing = self.defines | {"ORTHOGRAPHIC": lens.orthographic}
         self._cull = gpu.kernel(KERNELS["cull"], **seeing)
-        coloring = self._store.defines(draw_list.sh_degree) | lighting
+        coloring = self._store.defines(draw_list.sh_degree) | draw_list.defines | lighting
         self._project = gpu.kernel(KERNELS["project"], **seeing, **coloring)
         self._allot, self._scatter, self._sort = (
             gpu.kernel(KERNELS[name], **self.defines) for name in ("allot", "scatter", "sort")
@@ -128,7 +128,7 @@ class Lists:
         self._cull.run(-(-self._chunk_total // CULLED_TOGETHER), 1, STORAGE | UNIFORMS | COMMANDS)
         lap("cull")
         self._project.keep(self.uniforms)
-        self._project.set(pool=self._store.texture, **light.uniforms)
+        self._project.set(pool=self._store.texture, **draw_list.inputs, **light.uniforms)
         self._project.run_indirect(frame, CHUNK_GROUPS, STORAGE | UNIFORMS)
         lap("project")
         gpu.flush()  # the GPU starts while the rest is issued

@@ -8,6 +8,7 @@ from splat_plugin.packing import Precision
 from splat_plugin.quality import Quality
 from splat_plugin.routes.compute.lists import Lists
 from splat_plugin.routes.route import Route
+from splat_plugin.shared import SharedArray
 from splat_plugin.store import Store
 
 
@@ -16,7 +17,7 @@ class ComputeRoute(Route):
     merge_rounds: tuple[int, ...]
     """See `merge.comp`."""
 
-    def __init__(self) -> None:
+    def __init__(self, arena: SharedArray | None = None) -> None:
         self._setting: tuple[Lens, DrawList, Quality, dict[str, bool]] | None = None
         self._built_for: object = None
         """The entries and light that the lists hold. While those stay the same, nothing is projected or sorted."""

@@ -9,6 +9,7 @@ from splat_plugin.packing import Precision
 from splat_plugin.quality import EXACT, Quality
 from splat_plugin.routes.compute.lists import FRAME, JOB_GROUPS, KERNELS, OWN, Counts, Cut
 from splat_plugin.routes.compute.route import ComputeRoute
+from splat_plugin.shared import SharedArray
 
 ALARM = OWN + 1
 BIN = 32
@@ -28,7 +29,7 @@ class TilesRoute(ComputeRoute):
     layout: ClassVar = {"BIN": BIN, "SLICE_BITS": 8, "SEGMENTS_TOGETHER": 2}
     merge_rounds = (0,)
 
-    def __init__(self) -> None:
+    def __init__(self, arena: SharedArray | None = None) -> None:
         super().__init__()
         self._room, self._has_room, self._with_depth = Room(), False, False
         self._passes = 0
@@ -77,6 +78,7 @@ class TilesRoute(ComputeRoute):
         lists, gpu, defines = self._lists, span.target.gpu, span.kernel_defines
         if defines != self._blending_defines:
             falloff = {"EXACT": quality is EXACT, "OVER_OPAQUE": self._draw_list.is_over_opaque}
+            falloff |= self._draw_list.defines
             self._blending = gpu.kernel(KERNELS["blend"], **falloff, **lists.defines, **defines)
             saturated = quality.saturated_with_depth if span.target.with_depth else quality.saturated
             self._blending_defines, self._blending_uniforms = defines, lists.uniforms | {"saturated": saturated}

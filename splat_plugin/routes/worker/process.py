@@ -17,6 +17,7 @@ from splat_plugin.child import Child
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import CHUNK
 from splat_plugin.routes.worker import sorter
+from splat_plugin.shared import SharedArray
 
 MOST_RESTARTS = 5  # for one job; by then it is the job or the installation that kills the worker
 
@@ -25,36 +26,13 @@ class WorkerError(RuntimeError):
     pass
 
 
-class SharedArray:
-    """Rows in a file that has no name, so that the system frees it however the processes end."""
-
-    def __init__(self, dtype: type, row_shape: tuple[int, ...]) -> None:
-        self._file: IO[bytes] = _nameless_file()
-        self.descriptor = self._file.fileno()
-        self.name = self._file.name if sys.platform == "win32" else str(self.descriptor)
-        self.close = weakref.finalize(self, self._file.close)
-        self.array: Array = np.empty((0, *row_shape), dtype)
-
-    def reserve(self, rows: int) -> Array:
-        if rows > len(self.array):
-            size = rows * self.array.itemsize * int(np.prod(self.array.shape[1:]))
-            if sys.platform != "win32":  # there, mapping a file extends it, and nothing else may
-                os.ftruncate(self.descriptor, size)
-            self.array = np.ndarray((rows, *self.array.shape[1:]), self.array.dtype, mmap.mmap(self.descriptor, size))
-        return self.array
-
-
-def _nameless_file() -> IO[bytes]:
-    if hasattr(os, "memfd_create"):  # unlike /dev/shm, it is not small inside a container
-        return os.fdopen(os.memfd_create("splatwalk"), "r+b")
-    return tempfile.TemporaryFile()
-
-
 class Worker:
     """Does one job at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, arena: SharedArray | None = None) -> None:
+        self._arena = arena
         self.spheres, self.order = SharedArray(np.float32, (4, CHUNK)), SharedArray(np.uint32, ())
+        self.spheres.reserve(1)  # an empty file cannot be mapped
         self._listener = ThreadPoolExecutor(1, "splatwalk-worker")
         self._restarts = 0
         self._known_version: int | None = None
@@ -95,7 +73,6 @@ class Worker:
         self._listener.shutdown()
         for shared in self.spheres, self.order:
             shared.close()
-            shared.array = shared.array[:0].copy()
 
     def replace(self) -> None:
         """Start afresh, dropping any job."""
@@ -111,6 +88,6 @@ class Worker:
         self.submit(*self._task)
 
     def _start(self) -> None:
-        shared = self.spheres, self.order
+        shared = self.spheres, self.order, self._arena or self.spheres
         self._child = Child([sorter.__file__, *(one.name for one in shared)], [one.descriptor for one in shared])
         self._known_version = None

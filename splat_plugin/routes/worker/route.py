@@ -15,6 +15,7 @@ from splat_plugin.routes.route import SHADERS, Route, lens_uniforms
 from splat_plugin.routes.worker import margin
 from splat_plugin.routes.worker.process import Worker
 from splat_plugin.routes.worker.sorter import Job
+from splat_plugin.shared import SharedArray
 from splat_plugin.store import Store
 
 ORDER_WIDTH = 4096  # as in project.frag
@@ -32,8 +33,10 @@ class Order:
 class WorkerRoute(Route):
     name = "worker"
 
-    def __init__(self) -> None:
-        self.worker = Worker()  # now, so that it starts while the scan loads
+    needs_spheres = True
+
+    def __init__(self, arena: SharedArray | None = None) -> None:
+        self.worker = Worker(arena)  # now, so that it starts while the scan loads
         self._drawn = self._sorts = self._waits = self._sort_microseconds = 0
         # The window, captures and each mirror have their own order, and texture for it.
         self._orders: weakref.WeakKeyDictionary[Target, Order] = weakref.WeakKeyDictionary()
@@ -80,10 +83,10 @@ class WorkerRoute(Route):
 
     def draw(self, view: View, span: Span, quality: Quality) -> None:
         order = self._orders[view.target]
-        defines = self.store.defines(order.draw_list.sh_degree) | view.light.defines
+        defines = self.store.defines(order.draw_list.sh_degree) | order.draw_list.defines | view.light.defines
         project = view.gpu.shader(SHADERS / "project.frag", ORTHOGRAPHIC=view.lens.orthographic, **defines)
         project.set(last=order.count - 1, **lens_uniforms(view.lens, quality))
-        inputs = {"pool": self.store.texture, "chunks": order.draw_list.chunk_table, **view.light.uniforms}
+        inputs = {"pool": self.store.texture, **order.draw_list.inputs, **view.light.uniforms}
         inputs |= {"entries": order.draw_list.upload(view), "order": self._textures[view.target]}
         for slab in self._quads.slabs(view, span, order.count):
             first = slab.number * slab.capacity
@@ -91,7 +94,7 @@ class WorkerRoute(Route):
             slab.cache.framebuffer.viewport = 0, 0, CACHE_WIDTH, -(-count // CACHE_WIDTH)
             project.fill(slab.cache.framebuffer, first=first, **slab.occlusion, **inputs)
             view.gpu.stopwatch.lap("project")
-            self._quads.blend(view, span, quality, count)
+            self._quads.blend(view, span, quality, order.draw_list.defines, count)
 
     def counts(self) -> dict[str, int]:
         sorting = {"sorts": self._sorts, "waits for a sort": self._waits}
@@ -126,4 +129,7 @@ class WorkerRoute(Route):
             self._textures[target] = gpu.texture("splat lists", (ORDER_WIDTH, 1 << rows.bit_length()), 1, "u4")
         self._textures[target].write(self.worker.order.array[: rows * ORDER_WIDTH], (0, 0, ORDER_WIDTH, rows))
         self._orders[target], self._ordered = replace(order, count=count), None
+        for other, old in list(self._orders.items()):
+            if other is not target and not old.draw_list.is_current:  # or it would keep that list's pages
+                del self._orders[other]
         self._sorts, self._sort_microseconds = self._sorts + 1, round(1e6 * seconds)

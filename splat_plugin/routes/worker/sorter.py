@@ -44,7 +44,20 @@ class Job(NamedTuple):
     """(entries, 2): a splat is kept if it is within the first times its distance, plus the second, of view."""
 
 
-def cull(chunks: Chunks, job: Job, spheres: Array) -> tuple[Array, Array, Array, Array]:
+class Spheres(NamedTuple):
+    stored: Array
+    picked: Array
+    """Those of cuts. A chunk's id there is the complement of its place."""
+
+    def of(self, ids: Array) -> Array:
+        if (is_picked := ids < 0).all():
+            return self.picked.take(~ids, axis=0)
+        block = self.stored.take(ids, axis=0, mode="clip")
+        block[is_picked] = self.picked.take(~ids[is_picked], axis=0)
+        return block
+
+
+def cull(chunks: Chunks, job: Job) -> tuple[Array, Array, Array, Array]:
     """The chunks wholly in view; those partly so; and the test for their splats: `weights @ sphere >= least`."""
     middles, halves, radii, is_full = chunks.bounds[:3], chunks.bounds[3:6], chunks.bounds[6], chunks.bounds[7] > 0
     stretch = np.linalg.norm(job.to_view[:, :3, :3], 2, axis=(1, 2))
@@ -75,15 +88,15 @@ class Sorter:
         self._threads = ThreadPoolExecutor(THREADS)
         self._keys = np.empty(0)
 
-    def sort(self, chunks: Chunks, job: Job, spheres: Array, order: Array) -> int:
+    def sort(self, chunks: Chunks, job: Job, spheres: Spheres, order: Array) -> int:
         """Write the ids of the splats in view into `order`, and say how many they are."""
-        whole, part, weights, least = cull(chunks, job, spheres)
+        whole, part, weights, least = cull(chunks, job)
         if len(self._keys) < (len(whole) + len(part)) * CHUNK:
             self._keys = np.empty(len(chunks.ids) * CHUNK)
         depth_rows = -job.to_view[:, 2].astype(np.float32)
 
         def write_keys(some: Array, at: int) -> tuple[Array, Array]:
-            block, rows = spheres.take(chunks.ids[some], axis=0), depth_rows[chunks.owners[some]]
+            block, rows = spheres.of(chunks.ids[some]), depth_rows[chunks.owners[some]]
             keys = self._keys[at : at + len(some) * CHUNK]
             np.add(some[:, None] * CHUNK, LANES, out=keys.view(np.int64).reshape(-1, CHUNK))
             depths = keys.view(np.float32)[1::2].reshape(-1, CHUNK)
@@ -126,7 +139,7 @@ def map_file(descriptor: int, dtype: type) -> Array:
     return np.frombuffer(mmap.mmap(descriptor, 0), dtype)
 
 
-def serve(spheres_file: int, order_file: int) -> None:
+def serve(spheres_file: int, order_file: int, arena_file: int) -> None:
     replies = os.dup(1)
     os.dup2(2, 1)  # a stray print must not end up among the replies
     sorter, sizes = Sorter(), None
@@ -138,8 +151,9 @@ def serve(spheres_file: int, order_file: int) -> None:
         started = perf_counter()
         if new_chunks:
             chunks = Chunks(*new_chunks)
-        if sizes != (sizes := (os.fstat(spheres_file).st_size, os.fstat(order_file).st_size)):
-            spheres, order = map_file(spheres_file, np.float32).reshape(-1, 4, CHUNK), map_file(order_file, np.uint32)
+        if sizes != (sizes := [os.fstat(file).st_size for file in (spheres_file, order_file, arena_file)]):
+            spheres = Spheres(*(map_file(file, np.float32).reshape(-1, 4, CHUNK) for file in (spheres_file, arena_file)))
+            order = map_file(order_file, np.uint32)
         count = sorter.sort(chunks, Job(*job), spheres, order)
         try:
             os.write(replies, pickle.dumps((count, perf_counter() - started)))

@@ -25,7 +25,12 @@ const float FULL_LIGHT = 1.0 / ALPHA_SCALE;
 // The logarithm of alpha is peak - u * u - v * v, where u and v are linear in the pixel.
 shared vec4 shapes[BATCH];  // u by x, by y, and at the corner; v by y
 shared vec4 looks[BATCH];   // v at the corner, peak, red and green
-shared float blues[BATCH], splat_depths[BATCH];
+shared float splat_depths[BATCH];
+#ifdef STACKED
+shared uint blues[BATCH];  // after the number of layers, as halves
+#else
+shared float blues[BATCH];
+#endif
 shared uint touched[BATCH];  // a bit for each block that a splat touches
 shared uint hits[WORDS][BLOCK_COUNT];  // a bit for each splat that touches a block, with the nearest highest
 shared uint most_needed;  // entries, by any thread so far
@@ -69,7 +74,12 @@ uint load(uint slot, vec2 corner) {
 #endif
     shapes[THREAD] = vec4(scale.x * vec3(1.0, -print.slant, print.slant * center.y - center.x), scale.y);
     looks[THREAD] = vec4(-scale.y * center.y, log2(splat.opacity) + log2(ALPHA_SCALE), splat.color.rg);
+#ifdef STACKED
+    if (splat.stacked) looks[THREAD].y = 0.0;
+    blues[THREAD] = to_halves(vec2(splat.stacked ? splat.opacity : 0.0, splat.color.b));
+#else
     blues[THREAD] = splat.color.b;
+#endif
 #if defined(DEPTH) || defined(MESHES)
     splat_depths[THREAD] = splat.depth;
 #endif
@@ -89,14 +99,23 @@ void blend(uint at, vec2 pixel) {
     vec4 shape = shapes[at], look = looks[at];
     float u = shape.x * pixel.x + (shape.y * pixel.y + shape.z), v = shape.w * pixel.y + look.x;
     float row_peak = look.y - v * v;
+#ifdef STACKED
+    vec2 layers_and_blue = from_halves(blues[at]);
+    float layers = layers_and_blue.x, blue = layers_and_blue.y;
+#else
+    float blue = blues[at];
+#endif
     for (int k = 0; k < PIXELS; k++, u += shape.x) {
         float alpha = exp2(row_peak - u * u);
+#ifdef STACKED
+        if (layers > 0.0) alpha = stacked_alpha(layers, alpha) * ALPHA_SCALE;
+#endif
 #ifdef OVER_OPAQUE
         alpha = min(alpha, MOST_OPAQUE * ALPHA_SCALE);
 #endif
         float weight = alpha * sums[k].a;
         if (is_before_span(splat_depths[at], k) || is_beyond(splat_depths[at], k)) weight = 0.0;
-        sums[k] += weight * vec4(look.zw, blues[at], -FULL_LIGHT);
+        sums[k] += weight * vec4(look.zw, blue, -FULL_LIGHT);
 #ifdef DEPTH
         depths[k] += weight * vec2(splat_depths[at], NEARNESS(splat_depths[at]));
 #endif

@@ -1,0 +1,174 @@
+"""The streamed scans of an app: it asks for the cuts that views need, and keeps the latest."""
+
+import sys
+from collections.abc import Callable
+from itertools import count
+from math import inf
+from time import perf_counter
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from engine import Array, Entity, GraphicsError, Target, View
+from splat_plugin.formats.errors import ScanError
+from splat_plugin.lod.eyes import NONE_IN_VIEW, STEADY, Eye
+from splat_plugin.lod.link import Cut, Link
+from splat_plugin.lod.messages import Ask, Close, Open, Refused, Shown, Sight, Trouble
+from splat_plugin.lod.pool import pages_for
+from splat_plugin.lod.stream import Stream
+from splat_plugin.packing import PAGE_BYTES, Precision, texels_per_splat
+from splat_plugin.shared import SharedArray
+from splat_plugin.store import Store
+
+FIRST_PAGES = 384  # the rest of the pool is taken when these are full, so the first picture does not wait for it
+MOST_RESTARTS = 3
+ASK_SECONDS = 0.05
+SIDE_VIEW_SECONDS = 1.0  # for which a mirror or monitor that was drawn still counts
+
+
+class Placed(NamedTuple):
+    stream: Stream
+    righting: Array
+    bias: float
+
+
+class Streams:
+    def __init__(self, arena: SharedArray, pool_megabytes: float, precision: Precision, let_go: Callable[[], None]) -> None:
+        """`let_go` makes all others forget the cuts that they hold."""
+        self._arena, self._precision, self._let_go = arena, precision, let_go
+        self._megabytes, self._most_pages = pool_megabytes, max(1, int(pool_megabytes * 1e6 / PAGE_BYTES))
+        self.placed: dict[Entity, Placed] = {}
+        self.cuts: dict[bool, Cut] = {}
+        """The window's under True, and the last capture's."""
+        self.link: Link | None = None
+        self._scans: dict[object, int] = {}
+        self._numbers = count()
+        self._asked: dict[bool, object] = {}
+        self._next_ask, self._restarts = 0.0, 0
+        self._side_views: WeakKeyDictionary[Target, tuple[float, View]] = WeakKeyDictionary()
+        self._answer: Cut | Refused | None = None
+
+    def add(self, entity: Entity, placed: Placed) -> None:
+        self.placed[entity] = placed
+        self._match_scans()
+
+    def remove(self, entity: Entity) -> None:
+        if self.placed.pop(entity, None):
+            self._match_scans()
+
+    def close(self) -> None:
+        self.placed.clear()
+        self._match_scans()
+
+    def note_side_view(self, view: View) -> None:
+        self._side_views[view.target] = perf_counter(), view._replace(target=None)  # type: ignore[arg-type]
+
+    def follow(self, view: View, store: Store, budget: float, with_spheres: bool, seconds: float) -> None:
+        """For a window: ask for a cut if the view has changed, and spend that long on what has come."""
+        now, link = perf_counter(), self._ready_link(store)
+        self.cuts.pop(False, None)
+        if now >= self._next_ask:
+            self._next_ask = now + ASK_SECONDS
+            views = [view, *(side for when, side in self._side_views.values() if now - when < SIDE_VIEW_SECONDS)]
+            if self._asked.get(True) != (key := self._key(views, budget)):
+                self._asked = {True: key}
+                link.send(Ask(next(self._numbers), self._sights(views, budget), budget, False, with_spheres))
+        before = self.cuts.get(True)
+        while self.link and self.link.step(view.gpu, store, self._hear, wait=False):
+            if self.cuts.get(True) is not before or perf_counter() > now + seconds:
+                break
+
+    def wait_for(self, view: View, store: Store, budget: float, with_spheres: bool) -> None:
+        """For a capture: get the cut that it needs, with nothing missing."""
+        if self._asked.get(False) == (key := self._key([view], budget)) and False in self.cuts:
+            return
+        self._asked = {}
+        self.cuts.pop(False, None)
+        for is_last_try in False, True:
+            answer = self._whole_cut(view, store, budget, with_spheres)
+            if isinstance(answer, Cut):
+                self.cuts[False], self._asked[False] = answer, key
+                return
+            if answer.text:
+                raise ScanError(answer.text)
+            if not is_last_try:
+                self.cuts.clear()
+                self._let_go()
+        cure = 'give SplatPlugin a larger pool, or quality="fast" and a budget'
+        raise GraphicsError(f"the pool of {self._megabytes:g} MB cannot hold the detail that this view needs: {cure}")
+
+    def _whole_cut(self, view: View, store: Store, budget: float, with_spheres: bool) -> Cut | Refused:
+        while True:
+            link, ask = self._ready_link(store), Ask(next(self._numbers), self._sights([view], budget), budget, True, with_spheres)
+            link.send(ask)
+            while self.link is link:
+                link.step(view.gpu, store, self._hear, wait=True)
+                link.give_back()
+                answer, self._answer = self._answer, None
+                if answer and (answer.chosen if isinstance(answer, Cut) else answer).ask == ask.number:
+                    return answer
+
+    def _key(self, views: list[View], budget: float) -> object:
+        poses = views[0].transforms.take([entity.slot for entity in self.placed], axis=0).tobytes()
+        return poses, budget, [(view.lens, view.world_to_view.tobytes()) for view in views]
+
+    def _sights(self, views: list[View], budget: float) -> dict[int, Sight]:
+        sights, foveation = {}, STEADY if budget < inf else NONE_IN_VIEW
+        for entity, (stream, righting, bias) in self.placed.items():
+            to_world = views[0].transforms[entity.slot] @ righting
+            to_world[:, 3] = to_world @ np.append(stream.origin, 1)
+            eyes = [Eye.of(view.world_to_view @ to_world, view.lens, bias, foveation) for view in views]
+            sights[entity.number] = Sight(self._scans[stream.location], eyes)
+        return sights
+
+    def _ready_link(self, store: Store) -> Link:
+        if self.link is None:
+            self._match_scans()
+        assert self.link
+        self.link.give_back()
+        if not self._asked:
+            streams = {placed.stream.location: placed.stream for placed in self.placed.values()}.values()
+            pages = sum(pages_for(one.stored_count, texels_per_splat(one.sh_degree, self._precision)) + 1 for one in streams)
+            self.link.grant(store, min(pages + pages // 8, FIRST_PAGES))
+        return self.link
+
+    def _match_scans(self) -> None:
+        """Have the process open just the scans that are shown. With none, there is no process."""
+        self._asked, locations = {}, dict.fromkeys(placed.stream.location for placed in self.placed.values())
+        if not locations:
+            self._drop_link()
+            return
+        self.link = self.link or Link(self._arena, self._most_pages, self._precision)
+        for location in self._scans.keys() - locations.keys():
+            self.link.send(Close(self._scans.pop(location)))
+        for location in locations:
+            if location not in self._scans:
+                self._scans[location] = next(self._numbers)
+                self.link.send(Open(self._scans[location], location))
+
+    def _drop_link(self) -> None:
+        if self.link:
+            self.link.close()
+            self.link, self._scans, self._asked, self.cuts = None, {}, {}, {}
+
+    def _hear(self, message: object) -> None:
+        match message:
+            case Cut() if not message.chosen.is_whole:
+                assert self.link
+                self.cuts[True], self._restarts = message, 0
+                self.link.send(Shown())
+            case Cut() | Refused():
+                self._answer, self._restarts = message, 0
+            case Trouble(scan, text):
+                streams = [one.stream for one in self.placed.values() if self._scans[one.stream.location] == scan]
+                if streams and not any(stream.error for stream in streams):
+                    print(f"{text}. Coarser detail is drawn while it is tried again.", file=sys.stderr)
+                for stream in streams:
+                    stream.error = stream.error or ScanError(text)
+            case None:
+                self._drop_link()
+                self._let_go()
+                self._restarts += 1
+                if self._restarts > MOST_RESTARTS:
+                    raise GraphicsError("the process that streams scans keeps dying")
