@@ -6,13 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from engine import Array, Component, SceneError, Setting, kept
+from engine import Array, Component, SceneError, Setting, kept, positive
 from splat_plugin.axes import Up, righting_matrix, up_vector
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import load
 from splat_plugin.formats.sources import Location, is_url, pinned
 from splat_plugin.kept_scans import scan_key
-from splat_plugin.loading import Loading
+from splat_plugin.loading import Loaded, Loading
+from splat_plugin.lod.stream import Stream
 from splat_plugin.plugin import SplatPlugin
 from splat_plugin.progress import Progress, silent
 from splat_plugin.store import layout_of
@@ -30,17 +31,25 @@ def _up(value: Up | None, name: str) -> Up | None:
 
 
 class Splats(Component):
-    """`up` names the scan's up axis, in place of the cloud's, or is "auto". `level` picks one of a streamed SOG.
+    """`up` names the scan's up axis, in place of the cloud's, or is "auto".
 
-    With `background`, the game goes on while the scan is read, and it appears once it is `ready`.
+    A RAD, a streamed SOG or a tileset is streamed, unless a `level` of it is picked to be read whole. Then `detail`
+    multiplies its claim on the budget. With `background`, the game goes on while the scan is read or opened, and it
+    appears once it is `ready`.
     """
 
     up = Setting(_up)
+    detail = Setting(positive)
 
     def __init__(
-        self, source: Location | SplatCloud, up: Up | None = None, level: int | None = None, background: bool = False
+        self,
+        source: Location | SplatCloud,
+        up: Up | None = None,
+        level: int | None = None,
+        background: bool = False,
+        detail: float = 1,
     ) -> None:
-        self.up = up
+        self.up, self.detail = up, detail
         self._level, self._background = level, background
         self._location: str | Path | None = None
         if isinstance(source, str | PathLike):
@@ -49,11 +58,11 @@ class Splats(Component):
         if isinstance(source, SplatCloud):
             if level is not None:
                 raise ValueError("a SplatCloud has no levels")
-            self._cloud = source
+            self._loaded: Loaded = source
         elif background and kept(scan_key(source, level or 0)) is None:
-            self._loading = Loading(partial(_load_and_prepare, pinned(source), level or 0, _is_auto(up)))
+            self._loading = Loading(partial(_load_and_prepare, pinned(source), level, _is_auto(up)))
         else:
-            self._cloud = _load(source, level or 0)
+            self._loaded = _load(pinned(source) if self._location else source, level)
 
     @property
     def source(self) -> str | Path | SplatCloud:
@@ -70,8 +79,8 @@ class Splats(Component):
 
     @property
     def cloud(self) -> SplatCloud:
-        """Asking for it waits for a load in the background."""
-        return self._loading.result() if self._loading else self._cloud
+        """Asking for it waits for a load in the background. Of a streamed scan, it is a coarse copy of the whole."""
+        return loaded.overview if isinstance(loaded := self._result(), Stream) else loaded
 
     @cloud.setter
     def cloud(self, cloud: SplatCloud) -> None:
@@ -79,9 +88,19 @@ class Splats(Component):
             raise TypeError(f"cloud must be a SplatCloud, not {cloud!r}")
         if self._loading:
             self._loading.cancel()
-        self._cloud, self._loading, self._location, self._level = cloud, None, None, None
+        self._loaded, self._loading, self._location, self._level = cloud, None, None, None
         if self.is_attached:
             self.attached()
+
+    @property
+    def stream(self) -> Stream | None:
+        """If the scan is streamed."""
+        return loaded if isinstance(loaded := self._result(), Stream) else None
+
+    @property
+    def bounds(self) -> Array:
+        """The lowest and the highest corner, in the file's coordinates. They do not change as it streams."""
+        return self._result().bounds
 
     @property
     def ready(self) -> bool:
@@ -90,8 +109,10 @@ class Splats(Component):
 
     @property
     def error(self) -> BaseException | None:
-        """What a load in the background has failed with."""
-        return self._loading.error if self._loading else None
+        """What a load in the background has failed with, or the first thing that went wrong while it streamed."""
+        if self._loading and (self._loading.error or not self.ready):
+            return self._loading.error
+        return self.stream.error if self.stream else None
 
     @property
     def progress(self) -> float:
@@ -107,7 +128,7 @@ class Splats(Component):
     def righting(self) -> Array:
         """From the file's coordinates to the entity's."""
         up = find_up(self.cloud) if _is_auto(self.up) else self.up
-        return righting_matrix(self.cloud.up if up is None else up)
+        return righting_matrix(self._result().up if up is None else up)
 
     def to_saved(self) -> dict[str, Any]:
         if self._location is None:
@@ -124,13 +145,17 @@ class Splats(Component):
         plugin = self.app.plugin(SplatPlugin)
         if self._loading and not (self._loading.is_finished and plugin.shows(self.entity)):
             self._loading.resume()
-            plugin.expect(self.entity, self._loading, lambda: self.righting)
+            plugin.hide(self.entity)
+            plugin.expect(self.entity, self._loading, partial(self._show, gradually=True))
         else:
-            plugin.show(self.entity, self.cloud, self.righting)
+            self._show()
         self.app.physics.reshape(self.entity)
 
     def changed(self, setting: str) -> None:
-        self.attached()
+        if setting != "detail":
+            self.attached()
+        elif self.app.plugin(SplatPlugin).shows(self.entity) and self.stream:
+            self._show()
 
     def detached(self) -> None:
         if self._loading:
@@ -138,16 +163,28 @@ class Splats(Component):
         self.app.plugin(SplatPlugin).hide(self.entity)
         self.app.physics.reshape(self.entity)
 
+    def _result(self) -> Loaded:
+        return self._loading.result() if self._loading else self._loaded
 
-def _load(source: Location, level: int, progress: Progress = silent) -> SplatCloud:
-    return kept(scan_key(source, level), partial(load, source, level, progress))
+    def _show(self, gradually: bool = False) -> None:
+        plugin = self.app.plugin(SplatPlugin)
+        if stream := self.stream:
+            plugin.stream(self.entity, stream, self.righting, self.detail)
+        else:
+            plugin.show(self.entity, self.cloud, self.righting, gradually)
 
 
-def _load_and_prepare(source: Location, level: int, needs_up: bool, progress: Progress) -> SplatCloud:
+def _load(source: Location, level: int | None, progress: Progress = silent) -> Loaded:
+    if level is None and isinstance(source, str | Path) and (stream := Stream.open(source)):
+        return stream
+    return kept(scan_key(source, level or 0), partial(load, source, level or 0, progress))
+
+
+def _load_and_prepare(source: Location, level: int | None, needs_up: bool, progress: Progress) -> Loaded:
     """What is worked out here is remembered, so the frame will not have to."""
-    cloud = _load(copy(source), level, progress)  # a load that starts again needs a stream of its own
-    if len(cloud):
-        layout_of(cloud)
+    loaded = _load(copy(source), level, progress)  # a load that starts again needs a stream of its own
+    if isinstance(loaded, SplatCloud) and len(loaded):
+        layout_of(loaded)
     if needs_up:
-        find_up(cloud)
-    return cloud
+        find_up(loaded.overview if isinstance(loaded, Stream) else loaded)
+    return loaded

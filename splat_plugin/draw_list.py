@@ -46,7 +46,11 @@ class DrawList:
         table, first = np.zeros((len(self.chunks) + -len(self.chunks) % TABLE_WIDTH, 4), np.uint32), 0
         for owner, one in enumerate(clouds):
             rows = table[first : (first := first + len(one.chunks))]
-            rows[:, 0], rows[:, 2], rows[:, 3] = one.rows_in_pool, owner, one.kind << 16 | one.sh_degree << 8 | one.texels_per_splat
+            rows[:, 0], rows[:, 2], rows[:, 3] = (
+                one.rows_in_pool,
+                owner,
+                one.kind << 16 | one.sh_degree << 8 | one.texels_per_splat,
+            )
         self.chunk_table = _table(gpu, table, "u4")
         self.inputs = {"chunks": self.chunk_table} | ({"addresses": addresses} if addresses else {})
         """With the store's `pool`, what `splat.glsl` reads."""

@@ -4,13 +4,17 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextvars import copy_context
 from threading import Event, Thread
+from typing import TypeAlias
 
 from splat_plugin.cloud import SplatCloud
+from splat_plugin.lod.stream import Stream
 from splat_plugin.progress import Progress
+
+Loaded: TypeAlias = SplatCloud | Stream
 
 
 class Loading:
-    def __init__(self, load: Callable[[Progress], SplatCloud]) -> None:
+    def __init__(self, load: Callable[[Progress], Loaded]) -> None:
         self.done = 0.0
         self._load, self._wanted = load, Event()
         self.resume()
@@ -20,7 +24,7 @@ class Loading:
         if not self._wanted.is_set():
             self._wanted = Event()
             self._wanted.set()
-            self._future: Future[SplatCloud] = Future()
+            self._future: Future[Loaded] = Future()
             job = self._run, self._future, self._wanted
             Thread(target=copy_context().run, args=job, name="splatwalk-load", daemon=True).start()
 
@@ -36,12 +40,12 @@ class Loading:
     def error(self) -> BaseException | None:
         return self._future.exception() if self.is_finished else None
 
-    def result(self) -> SplatCloud:
+    def result(self) -> Loaded:
         """Waits, and raises what the reader raised."""
         self.resume()
         return self._future.result()
 
-    def _run(self, future: Future[SplatCloud], wanted: Event) -> None:
+    def _run(self, future: Future[Loaded], wanted: Event) -> None:
         def report(done: float) -> None:
             if not wanted.is_set():
                 raise CancelledError

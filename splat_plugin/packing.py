@@ -59,7 +59,9 @@ def pack(cloud: SplatCloud, rows: Array, anchor: Array, precision: Precision) ->
     if cloud.sh_degree:
         _pack_sh(sh[:, 3:].clip(-LARGEST_HALF, LARGEST_HALF), texels[:, 8:], precision)
 
-    spheres = np.vstack([centers, radii_of(scales, opacities)], dtype=np.float32).reshape(4, -1, CHUNK).transpose(1, 0, 2)
+    spheres = (
+        np.vstack([centers, radii_of(scales, opacities)], dtype=np.float32).reshape(4, -1, CHUNK).transpose(1, 0, 2)
+    )
     bounds = bounds_of(spheres, count)
     return Packed(texels.view("V16").reshape(len(spheres), CHUNK, -1).swapaxes(1, 2).copy(), spheres, bounds)
 

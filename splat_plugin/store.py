@@ -7,7 +7,6 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from enum import IntFlag
-from functools import cached_property
 from itertools import count
 
 import moderngl
@@ -16,7 +15,18 @@ import numpy as np
 from engine import Array, Gpu
 from splat_plugin.cloud import SplatCloud, sample
 from splat_plugin.order import morton_order
-from splat_plugin.packing import CHUNK, CHUNKS_PER_PAGE, LAYER_ROWS, PAGE_BYTES, PAGE_ROWS, PAGES_PER_LAYER, Packed, Precision, pack, texels_per_splat
+from splat_plugin.packing import (
+    CHUNK,
+    CHUNKS_PER_PAGE,
+    LAYER_ROWS,
+    PAGE_BYTES,
+    PAGE_ROWS,
+    PAGES_PER_LAYER,
+    Packed,
+    Precision,
+    pack,
+    texels_per_splat,
+)
 from splat_plugin.threads import in_threads
 
 LAYER_BYTES = PAGES_PER_LAYER * PAGE_BYTES

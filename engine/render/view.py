@@ -115,6 +115,8 @@ class View(NamedTuple):
     camera: Camera = PLAIN_CAMERA
     """For its exposure and focus. The lens and the pose need not be its own."""
     light: Light = NO_LIGHT
+    is_aside: bool = False
+    """It is drawn for another view: into a mirror, a feed, a probe or a shadow map."""
     is_rough: bool = False
     """It is for a probe or a shadow. Fine detail does not matter, but it must not be out of date."""
     singled_out: tuple[Entity, ...] = ()
@@ -130,7 +132,8 @@ class View(NamedTuple):
 
     def moved(self, pose: Array, lens: Lens, target: Target, is_rough: bool = False) -> View:
         """Another view of the same moment."""
-        return View(self.gpu, lens, self.live, self.transforms, *rigid_and_inverse(pose), target, is_rough=is_rough)
+        matrices = rigid_and_inverse(pose)
+        return View(self.gpu, lens, self.live, self.transforms, *matrices, target, is_aside=True, is_rough=is_rough)
 
     def sees(self, centres: Array, radii: Array) -> Array:
         """For each ball in the world, whether some of it may be in view."""

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-COMMANDS = ("walk", "view", "new", "run", "render", "info", "convert", "collider", "clean")
+COMMANDS = ("walk", "view", "new", "run", "render", "info", "convert", "lod", "serve", "collider", "clean")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

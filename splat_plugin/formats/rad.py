@@ -57,7 +57,11 @@ def open_tree(source: Source) -> SplatTree | None:
         return chunk
 
     def part_of(chunk: Chunk, number: int) -> Part:
-        cloud, starts, sizes = chunk.cloud(codebook), chunk.column("child_start")[:, 0], chunk.column("child_count")[:, 0]
+        cloud, starts, sizes = (
+            chunk.cloud(codebook),
+            chunk.column("child_start")[:, 0],
+            chunk.column("child_count")[:, 0],
+        )
         is_sound = (starts > number * part_rows + np.arange(chunk.count)) & (starts.astype(int) + sizes <= index.count)
         if cloud.dropped or not is_sound[sizes > 0].all():
             raise ValueError(f"it is damaged: its chunk {number} is no part of a tree of finite splats")

@@ -70,7 +70,7 @@ def open_tree(source: Source) -> TileTree:
 
 
 def _chain(leaf: dict[str, Any], level_count: int) -> Tile:
-    """A leaf's coarsest level, whose one child is the next. Its splats are taken to cover the largest side of its box."""
+    """A leaf's coarsest level, whose one child is the next. Its splats are taken to cover its box's largest side."""
     bounds, finer = _bounds(leaf), list[Tile]()
     area = float(np.sort(np.ptp(bounds, axis=0))[1:].prod())
     for level in range(level_count):

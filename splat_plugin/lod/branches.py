@@ -121,14 +121,21 @@ class SplatBranches(Branches):
         return priorities
 
     def children(self, nodes: Array, priorities: Array, needs: Array) -> tuple[Array, Array]:
-        starts, counts = (column.take(nodes).astype(np.intp) for column in (self.shelf.child_starts, self.shelf.child_counts))
+        starts, counts = (
+            column.take(nodes).astype(np.intp) for column in (self.shelf.child_starts, self.shelf.child_counts)
+        )
         parts, lasts = starts // self._part_rows, (starts + counts - 1) // self._part_rows
         is_here, pending = self._table[:, 0] >= 0, np.arange(len(nodes))
         while len(pending):  # siblings may run on into further parts
             np.maximum.at(needs, parts, priorities)
             counts[pending[~is_here.take(parts)]] = 0
             further = np.flatnonzero(parts < lasts)
-            pending, parts, lasts, priorities = pending[further], parts[further] + 1, lasts[further], priorities[further]
+            pending, parts, lasts, priorities = (
+                pending[further],
+                parts[further] + 1,
+                lasts[further],
+                priorities[further],
+            )
         rows = runs(starts, counts)
         if self._part_rows % CHUNK:
             rows += rows // self._part_rows * (-self._part_rows % CHUNK)
@@ -160,7 +167,9 @@ class TileBranches(Branches):
         low, high = (np.reshape([tile.bounds for tile in nodes], (-1, 2, 3)) - self.tree.origin).transpose(1, 2, 0)
         sizes = np.array([max(tile.size, 1e-12) * bool(tile.children) for tile in nodes])
         halves = (high - low) / 2
-        return judge(low + halves, sizes, np.linalg.norm(halves, axis=0) + SUBTREE_SIZES * sizes, halves).astype(np.float32)
+        return judge(low + halves, sizes, np.linalg.norm(halves, axis=0) + SUBTREE_SIZES * sizes, halves).astype(
+            np.float32
+        )
 
     def children(self, nodes: Array, priorities: Array, needs: Array) -> tuple[Array, Array]:
         found = [list(self._drawable(tile.children, one, needs)) for tile, one in zip(nodes, priorities, strict=True)]

@@ -25,7 +25,10 @@ def write_cut(arena: Arena, ask: Ask, cuts: dict[int, Array], shelf: Shelf, pool
     pieces, total = {}, 0
     for entity, cut in cuts.items():
         pieces[entity] = Piece(len(cut), range(total, total := total + -(-len(cut) // CHUNK)))
-    address_blocks, bounds_blocks = -(-total * CHUNK // CUT_WIDTH) * (4 * CUT_WIDTH // BLOCK_BYTES), total * 32 // BLOCK_BYTES + 1
+    address_blocks, bounds_blocks = (
+        -(-total * CHUNK // CUT_WIDTH) * (4 * CUT_WIDTH // BLOCK_BYTES),
+        total * 32 // BLOCK_BYTES + 1,
+    )
     blocks = arena.take(address_blocks + bounds_blocks + total * ask.with_spheres)
     bounds_block = blocks.start + address_blocks
     chosen = Chosen(ask.number, ask.is_whole, pieces, blocks, bounds_block, bounds_block + bounds_blocks, missing)

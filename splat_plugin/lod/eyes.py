@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -65,4 +66,4 @@ class Eye(NamedTuple):
 
 
 def best_of(eyes: list[Eye]) -> Judge:
-    return eyes[0] if len(eyes) == 1 else lambda *nodes: np.max([eye(*nodes) for eye in eyes], axis=0)
+    return lambda *nodes: reduce(np.maximum, [eye(*nodes) for eye in eyes])

@@ -47,7 +47,9 @@ def gather(
             branches.put(number, part, chunks)
             clouds.append(part.cloud)
             starts.append(starts[-1] + len(chunks))
-    by_part = np.split(addresses := np.sort(descent.cut(threshold)), addresses.searchsorted(np.multiply(starts[1:], CHUNK)))
+    by_part = np.split(
+        addresses := np.sort(descent.cut(threshold)), addresses.searchsorted(np.multiply(starts[1:], CHUNK))
+    )
     picked = [cloud[rows - start * CHUNK] for cloud, rows, start in zip(clouds, by_part, starts, strict=False)]
     return SplatCloud.merged(*sorted(picked, key=len, reverse=True))
 

@@ -41,6 +41,8 @@ class Link:
         self._inbox: SimpleQueue[object] = SimpleQueue()
         Thread(target=_listen, args=(self._child.replies, self._inbox), name="splatwalk-streams", daemon=True).start()
         self._pages = Pages()
+        self.likely_pages = 0
+        """That all the scans would take."""
         self._finished: deque[tuple[range, moderngl.Texture]] = deque()
         self._spare: deque[moderngl.Texture] = deque(maxlen=2)
         self._steps: Iterator[None] | None = None
@@ -102,7 +104,7 @@ class Link:
                 weakref.finalize(cut, self._finished.append, (message.blocks, texture))
                 hear(cut)
             case Short():
-                self.grant(store, self._most_pages)
+                self.grant(store, self.likely_pages if self.likely_pages > len(self._pages) else self._most_pages)
             case _:
                 hear(message)
 

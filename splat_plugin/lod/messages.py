@@ -73,7 +73,7 @@ class Upload(NamedTuple):
 class Piece(NamedTuple):
     """One entity's share of a cut."""
 
-    count: int
+    splats: int
     chunks: range
 
 

@@ -42,7 +42,10 @@ class Descent:
     def descend(self, threshold: float) -> list[tuple[Array, Array]]:
         """Open all nodes above it. Gives their priorities, and the splats that each has added."""
         branches, openings = self.branches, []
-        due = [(one, np.flatnonzero((one.priorities > threshold) & (one.priorities <= self._reached))) for one in self._generations]
+        due = [
+            (one, np.flatnonzero((one.priorities > threshold) & (one.priorities <= self._reached)))
+            for one in self._generations
+        ]
         self._reached = threshold
         while due := [(one, rows) for one, rows in due if len(rows)]:
             nodes = np.concatenate([one.nodes.take(rows) for one, rows in due])

@@ -14,6 +14,7 @@ from splat_plugin.formats.sources import name_of
 from splat_plugin.formats.trees import SplatTree, Tree
 from splat_plugin.lod.gathering import gather
 
+NEVER_TREES = ".ply", ".spz", ".sog", ".splat", ".ksplat", ".glb", ".gltf"
 OVERVIEW_SPLATS = 500_000
 
 
@@ -34,8 +35,10 @@ class Stream:
     @classmethod
     def open(cls, location: str | Path) -> Stream | None:
         """None if the scan has no levels of detail."""
+        if name_of(location).lower().endswith(NEVER_TREES):  # which spares asking a server twice
+            return None
         with open_tree(location) as tree:
-            return tree and cls(location, tree)
+            return cls(location, tree) if tree else None
 
     @cached_property
     def overview(self) -> SplatCloud:

@@ -73,10 +73,10 @@ class Streamer:
 
     def _hear(self, message: object) -> None:
         match message:
-            case Open(scan, location):
-                self._scans[scan] = Scan(location)
-            case Close(scan):
-                self._close(scan)
+            case Open(number, location):
+                self._scans[number] = Scan(location)
+            case Close(number):
+                self._close(number)
             case Grant(pages):
                 self._pool.grant(pages)
                 self._is_short = False

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from engine import Array, Entity, GraphicsError, Target, View
+from engine import Array, Entity, GraphicsError, Lens, Target, View
 from splat_plugin.formats.errors import ScanError
 from splat_plugin.lod.eyes import NONE_IN_VIEW, STEADY, Eye
 from splat_plugin.lod.link import Cut, Link
@@ -31,10 +31,19 @@ class Placed(NamedTuple):
     stream: Stream
     righting: Array
     bias: float
+    is_stand_in: bool
+    """For a whole cloud, which captures draw instead."""
+
+
+class Viewpoint(NamedTuple):
+    lens: Lens
+    world_to_view: Array
 
 
 class Streams:
-    def __init__(self, arena: SharedArray, pool_megabytes: float, precision: Precision, let_go: Callable[[], None]) -> None:
+    def __init__(
+        self, arena: SharedArray, pool_megabytes: float, precision: Precision, let_go: Callable[[], None]
+    ) -> None:
         """`let_go` makes all others forget the cuts that they hold."""
         self._arena, self._precision, self._let_go = arena, precision, let_go
         self._megabytes, self._most_pages = pool_megabytes, max(1, int(pool_megabytes * 1e6 / PAGE_BYTES))
@@ -45,9 +54,17 @@ class Streams:
         self._scans: dict[object, int] = {}
         self._numbers = count()
         self._asked: dict[bool, object] = {}
-        self._next_ask, self._restarts = 0.0, 0
-        self._side_views: WeakKeyDictionary[Target, tuple[float, View]] = WeakKeyDictionary()
+        self._next_ask, self._last_ask, self._restarts = 0.0, -1, 0
+        self._side_views: WeakKeyDictionary[Target, tuple[float, Viewpoint]] = WeakKeyDictionary()
         self._answer: Cut | Refused | None = None
+
+    @property
+    def are_captured(self) -> bool:
+        return not all(placed.is_stand_in for placed in self.placed.values())
+
+    def missing(self, cut: Cut | None) -> int:
+        """Parts that the view lacks. A cut that is still to come counts as one."""
+        return (cut.chosen.missing or int(cut.chosen.ask != self._last_ask)) if cut else 1
 
     def add(self, entity: Entity, placed: Placed) -> None:
         self.placed[entity] = placed
@@ -62,7 +79,7 @@ class Streams:
         self._match_scans()
 
     def note_side_view(self, view: View) -> None:
-        self._side_views[view.target] = perf_counter(), view._replace(target=None)  # type: ignore[arg-type]
+        self._side_views[view.target] = perf_counter(), Viewpoint(view.lens, view.world_to_view)
 
     def follow(self, view: View, store: Store, budget: float, with_spheres: bool, seconds: float) -> None:
         """For a window: ask for a cut if the view has changed, and spend that long on what has come."""
@@ -70,10 +87,10 @@ class Streams:
         self.cuts.pop(False, None)
         if now >= self._next_ask:
             self._next_ask = now + ASK_SECONDS
-            views = [view, *(side for when, side in self._side_views.values() if now - when < SIDE_VIEW_SECONDS)]
-            if self._asked.get(True) != (key := self._key(views, budget)):
+            sides = [side for when, side in self._side_views.values() if now - when < SIDE_VIEW_SECONDS]
+            if self._asked.get(True) != (key := self._key(view, sides, budget)):
                 self._asked = {True: key}
-                link.send(Ask(next(self._numbers), self._sights(views, budget), budget, False, with_spheres))
+                link.send(self._ask(view, sides, budget, with_spheres))
         before = self.cuts.get(True)
         while self.link and self.link.step(view.gpu, store, self._hear, wait=False):
             if self.cuts.get(True) is not before or perf_counter() > now + seconds:
@@ -81,7 +98,7 @@ class Streams:
 
     def wait_for(self, view: View, store: Store, budget: float, with_spheres: bool) -> None:
         """For a capture: get the cut that it needs, with nothing missing."""
-        if self._asked.get(False) == (key := self._key([view], budget)) and False in self.cuts:
+        if self._asked.get(False) == (key := self._key(view, [], budget)) and False in self.cuts:
             return
         self._asked = {}
         self.cuts.pop(False, None)
@@ -100,7 +117,7 @@ class Streams:
 
     def _whole_cut(self, view: View, store: Store, budget: float, with_spheres: bool) -> Cut | Refused:
         while True:
-            link, ask = self._ready_link(store), Ask(next(self._numbers), self._sights([view], budget), budget, True, with_spheres)
+            link, ask = self._ready_link(store), self._ask(view, [], budget, with_spheres)
             link.send(ask)
             while self.link is link:
                 link.step(view.gpu, store, self._hear, wait=True)
@@ -109,18 +126,28 @@ class Streams:
                 if answer and (answer.chosen if isinstance(answer, Cut) else answer).ask == ask.number:
                     return answer
 
-    def _key(self, views: list[View], budget: float) -> object:
-        poses = views[0].transforms.take([entity.slot for entity in self.placed], axis=0).tobytes()
-        return poses, budget, [(view.lens, view.world_to_view.tobytes()) for view in views]
+    def _key(self, view: View, sides: list[Viewpoint], budget: float) -> object:
+        poses = view.transforms.take([entity.slot for entity in self.placed], axis=0).tobytes()
+        return (
+            poses,
+            budget,
+            view.lens,
+            view.world_to_view.tobytes(),
+            [(lens, to_view.tobytes()) for lens, to_view in sides],
+        )
 
-    def _sights(self, views: list[View], budget: float) -> dict[int, Sight]:
+    def _ask(self, view: View, sides: list[Viewpoint], budget: float, with_spheres: bool) -> Ask:
+        viewpoints = [Viewpoint(view.lens, view.world_to_view), *sides]
         sights, foveation = {}, STEADY if budget < inf else NONE_IN_VIEW
-        for entity, (stream, righting, bias) in self.placed.items():
-            to_world = views[0].transforms[entity.slot] @ righting
+        for entity, (stream, righting, bias, is_stand_in) in self.placed.items():
+            if is_stand_in and not view.live:
+                continue
+            to_world = view.transforms[entity.slot] @ righting
             to_world[:, 3] = to_world @ np.append(stream.origin, 1)
-            eyes = [Eye.of(view.world_to_view @ to_world, view.lens, bias, foveation) for view in views]
+            eyes = [Eye.of(to_view @ to_world, lens, bias, foveation) for lens, to_view in viewpoints]
             sights[entity.number] = Sight(self._scans[stream.location], eyes)
-        return sights
+        self._last_ask = next(self._numbers)
+        return Ask(self._last_ask, sights, budget, not view.live, with_spheres)
 
     def _ready_link(self, store: Store) -> Link:
         if self.link is None:
@@ -129,8 +156,11 @@ class Streams:
         self.link.give_back()
         if not self._asked:
             streams = {placed.stream.location: placed.stream for placed in self.placed.values()}.values()
-            pages = sum(pages_for(one.stored_count, texels_per_splat(one.sh_degree, self._precision)) + 1 for one in streams)
-            self.link.grant(store, min(pages + pages // 8, FIRST_PAGES))
+            pages = sum(
+                pages_for(one.stored_count, texels_per_splat(one.sh_degree, self._precision)) + 1 for one in streams
+            )
+            self.link.likely_pages = pages + pages // 8
+            self.link.grant(store, min(self.link.likely_pages, FIRST_PAGES))
         return self.link
 
     def _match_scans(self) -> None:

@@ -97,10 +97,14 @@ class QuadPass:
             uniforms = {"fine_light": occlusion.fine, "coarse_light": occlusion.coarse, "occluded": number > 0}
             yield Slab(number, slabs, capacity, self._cache, uniforms)
 
-    def blend(self, view: View, span: Span, quality: Quality, kinds: dict[str, bool], count: int | moderngl.Buffer) -> None:
+    def blend(
+        self, view: View, span: Span, quality: Quality, kinds: dict[str, bool], count: int | moderngl.Buffer
+    ) -> None:
         """Draw that many of the cache's splats, or as many as an indirect command says."""
         gpu, cache = self._gpu, self._cache
-        shader = gpu.shader(SHADERS / "quad.frag", SHADERS / "quad.vert", EXACT=quality is EXACT, **kinds, **span.defines)
+        shader = gpu.shader(
+            SHADERS / "quad.frag", SHADERS / "quad.vert", EXACT=quality is EXACT, **kinds, **span.defines
+        )
         span.begin()
         shader.set(places=cache.place, looks=cache.look, half_size=np.divide(view.lens.size, 2), **span.uniforms)
         shader.set(depth_to_clip=view.lens.projection[2:, 2:])

@@ -1,18 +1,11 @@
 """The game's side of the worker: it starts the process, restarts it, and shares memory with it."""
 
-import mmap
-import os
 import pickle
-import sys
-import tempfile
-import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO
 
 import numpy as np
 
-from engine import Array
 from splat_plugin.child import Child
 from splat_plugin.draw_list import DrawList
 from splat_plugin.packing import CHUNK

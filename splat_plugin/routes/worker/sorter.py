@@ -152,7 +152,9 @@ def serve(spheres_file: int, order_file: int, arena_file: int) -> None:
         if new_chunks:
             chunks = Chunks(*new_chunks)
         if sizes != (sizes := [os.fstat(file).st_size for file in (spheres_file, order_file, arena_file)]):
-            spheres = Spheres(*(map_file(file, np.float32).reshape(-1, 4, CHUNK) for file in (spheres_file, arena_file)))
+            spheres = Spheres(
+                *(map_file(file, np.float32).reshape(-1, 4, CHUNK) for file in (spheres_file, arena_file))
+            )
             order = map_file(order_file, np.uint32)
         count = sorter.sort(chunks, Job(*job), spheres, order)
         try:
