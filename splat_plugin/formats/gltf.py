@@ -22,10 +22,11 @@ MOST_PRIMITIVES = 1 << 16
 
 
 def recognises(source: Source) -> bool:
-    return source.head.startswith(b"glTF") or "asset" in source.json
+    return source.head.startswith(b"glTF") or ("asset" in source.json and "root" not in source.json)
 
 
-def read(request: Request) -> LazyCloud:
+def read(request: Request, placement: Array | None = None) -> LazyCloud:
+    """`placement` is a matrix for the whole scene."""
     gltf, placed = Gltf(request.source.read, request.source.size, request.source.read_part), []
 
     @cache
@@ -39,7 +40,8 @@ def read(request: Request) -> LazyCloud:
     for node, matrix in gltf.placed_nodes():
         for cloud in splats_of(node["mesh"]) if "mesh" in node else []:
             request.source.allowance.claim(cloud.count)
-            placed.append(cloud.map(partial(SplatCloud.transformed, matrix=matrix)))
+            whole = matrix if placement is None else placement @ matrix
+            placed.append(cloud.map(partial(SplatCloud.transformed, matrix=whole)))
             if len(placed) > MOST_PRIMITIVES:
                 raise ValueError(f"it places more than the limit of {MOST_PRIMITIVES:,} primitives")
     if not placed:
