@@ -66,7 +66,7 @@ def _for_each_pixel(fragment: str) -> str:
 
 class Program:
     def __init__(self, gl: moderngl.Context, paths: tuple[Path, ...], defines: Defines) -> None:
-        sources = [shader_source(path, defines, as_kernel=len(paths) == 1) for path in paths]
+        sources = [shader_source(path, defines, len(paths) == 1) for path in paths]
         try:
             self.program: Any = gl.program(sources[0], sources[1]) if sources[1:] else gl.compute_shader(sources[0])
         except moderngl.Error as error:
