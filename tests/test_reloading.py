@@ -62,7 +62,9 @@ class Game:
             self.path.write_text(source)
         command = [sys.executable, "-u", "-m", "splat_plugin", "run", "game.py", *arguments]
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        ignored = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background would pass it on
         self.process = subprocess.Popen(command, cwd=self.folder, env=self.environment, text=True, **pipes)
+        signal.signal(signal.SIGINT, ignored)
         self.listener = threading.Thread(target=self.listen)
         self.listener.start()
 
