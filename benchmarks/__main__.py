@@ -11,6 +11,7 @@ BENCHMARKS = {
     "peers": ("peers.measure", ["scans", "peers"]),
     "gpu": ("gpu.measure", ["scans"]),
     "game": ("game.frames", ["scans"]),
+    "world": ("streaming.measure", ["scans"]),
     "hour": ("game.hour", []),
     "cubes": ("engine_costs.moving_cubes", []),
     "idle": ("engine_costs.idle_entities", []),
@@ -28,7 +29,7 @@ BENCHMARKS = {
     "collider": ("walking.collider_cost", ["scans"]),
 }
 """Each is imported only when it is run, so that it needs no other's packages."""
-ON_A_GPU = "gpu", "game"
+ON_A_GPU = "gpu", "game", "world"
 
 
 def folder(text: str) -> Path:

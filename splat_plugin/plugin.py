@@ -26,7 +26,7 @@ from splat_plugin.store import Store
 
 ROUTE_NAMES = ("auto", *ROUTES)
 LOADER_SECONDS = 0.002  # of each frame; a loop that never waits would keep the GIL from the loader
-STREAMING_SHARE, LEAST_STREAMING_SECONDS = 0.3, 0.0001  # of the time that drawing splats takes, for uploads
+STREAMING_SHARE, LEAST_STREAMING_SECONDS = 0.3, 0.00015  # of the time that drawing splats takes, for uploads
 
 
 class SplatPlugin(Plugin):
@@ -58,7 +58,7 @@ class SplatPlugin(Plugin):
         self._list: DrawList | None = None
         self._cut: Cut | None = None
         self._rays: RayCaster | None = None
-        self._drawing_seconds = 0.0
+        self._drawing_seconds, self._has_drawn = 0.0, False
 
     @property
     def quality(self) -> str | None:
@@ -138,7 +138,8 @@ class SplatPlugin(Plugin):
     def prepare(self, view: View) -> bool:
         if view.live and not view.is_rough and (self._clouds.arriving or self.streams.placed):
             self._take_in(view)
-        if draw_list := self._list_for(view):
+        self._has_drawn = (draw_list := self._list_for(view)) is not None
+        if draw_list:
             return self.route.prepare(view, draw_list, self._quality_of(view))
         if self._route:
             self._route.rest()
@@ -195,7 +196,7 @@ class SplatPlugin(Plugin):
         store = self._store(view.gpu)
         self._clouds.upload_some(store, is_live=True)
         if self.streams.placed:
-            seconds = max(STREAMING_SHARE * self._drawing_seconds, LEAST_STREAMING_SECONDS)
+            seconds = max(STREAMING_SHARE * self._drawing_seconds, LEAST_STREAMING_SECONDS) if self._has_drawn else None
             self.streams.follow(view, store, self._budget_for(view), self.route.needs_spheres, seconds)
 
     def _list_for(self, view: View) -> DrawList | None:
@@ -239,7 +240,7 @@ class SplatPlugin(Plugin):
 
     def _let_go(self) -> None:
         self._retire_list()
-        self.route.rest()
+        self.route.let_go()
 
     def _receive(self, entity: Entity) -> None:
         loading, show = self._expected[entity]

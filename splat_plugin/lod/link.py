@@ -5,7 +5,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO
 
@@ -69,12 +69,13 @@ class Link:
             self._spare.append(texture)
             self.send(Done(blocks))
 
-    def step(self, gpu: Gpu, store: Store, hear: Callable[[object], None], wait: bool) -> bool:
+    def step(self, gpu: Gpu, store: Store, hear: Callable[[object], None], patience: float | None) -> bool:
         """Do a moment's work, and say whether there was any. `hear` gets each `Cut` and report, or None if it died."""
         if self._steps is None:
-            if not wait and self._inbox.empty():
+            try:
+                self._steps = self._take(self._inbox.get(patience != 0, patience), gpu, store, hear)
+            except Empty:
                 return False
-            self._steps = self._take(self._inbox.get(), gpu, store, hear)
         if next(self._steps, self) is self:
             self._steps = None
         return True

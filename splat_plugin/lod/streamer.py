@@ -13,6 +13,7 @@ from math import inf
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
+from time import monotonic
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from splat_plugin.packing import CHUNKS_PER_PAGE, Precision, texels_per_splat
 from splat_plugin.routes.worker.sorter import open_shared
 
 MOST_UNTAKEN = 8192  # blocks of uploads that the game has yet to copy
+LONGEST_HOLD = 1.5  # seconds
 CAPTURE_TRIES = 4
 WINDOW_SHARE = 0.85  # of the pool; the rest is for the cut that is still drawn while the next arrives
 
@@ -37,7 +39,7 @@ class Scan:
     location: str | Path
     branches: Branches | None = None
     closing: ExitStack = field(default_factory=ExitStack)
-    trouble: str = ""
+    is_troubled: bool = False
 
 
 class Streamer:
@@ -49,17 +51,17 @@ class Streamer:
         self._scans: dict[int, Scan] = {}
         self._window: Ask | None = None
         self._capture: Ask | None = None
-        self._wanted: dict[Key, None] = {}  # the most needed first
+        self._wanted: dict[Key, float] = {}  # with their priorities, the highest first
         self._homeless: list[Fetched] = []
         self._uploads: set[range] = set()
         self._cuts: dict[range, list[int]] = {}
         self._is_stale = self._window_is_busy = self._is_short = False
-        self._guess = FIRST_GUESS
+        self._guess, self._started = FIRST_GUESS, monotonic()
 
     def run(self) -> None:
         while True:
             with suppress(Empty):
-                self._hear(self.inbox.get(timeout=0 if self._has_work() else self._fetcher.pause))
+                self._hear(self.inbox.get(timeout=self._pause()))
                 while True:
                     self._hear(self.inbox.get_nowait())
             self._house()
@@ -69,7 +71,15 @@ class Streamer:
                 self._fetch()
 
     def _has_work(self) -> bool:
-        return self._is_stale and bool(self._capture or (self._window and not self._window_is_busy))
+        return self._is_stale and bool(self._capture or (self._window and not (self._window_is_busy or self._hold())))
+
+    def _hold(self) -> float:
+        """Seconds for which a window's first cut may still wait, so as to have no gaps."""
+        is_ready = self._cuts or (all(scan.branches for scan in self._scans.values()) and not self._missing_roots())
+        return 0 if is_ready else max(0, self._started + LONGEST_HOLD - monotonic())
+
+    def _pause(self) -> float | None:
+        return 0 if self._has_work() else min(filter(None, [self._fetcher.pause, self._hold()]), default=None)
 
     def _hear(self, message: object) -> None:
         match message:
@@ -99,7 +109,7 @@ class Streamer:
                 self._fetcher.settle(key)
                 scan = self._scans[key[0]]
                 scan.branches, scan.closing, self._is_stale = Branches.of(tree, self._shelf), closing, True
-                self._wanted |= dict.fromkeys(self._roots_of(key[0], scan.branches))
+                self._wanted |= dict.fromkeys(self._roots_of(key[0], scan.branches), inf)
             case Fetched():
                 self._homeless.append(message)
             case Failed(key, text):
@@ -113,15 +123,18 @@ class Streamer:
         scan.closing.close()
         self._fetcher.under_way -= {key for key in self._fetcher.under_way if key[0] == number}
         self._homeless = [fetched for fetched in self._homeless if fetched.key[0] != number]
-        self._wanted = {key: None for key in self._wanted if key[0] != number}
+        self._wanted = {key: need for key, need in self._wanted.items() if key[0] != number}
 
     def _fail(self, key: Key, text: str) -> None:
         self._fetcher.settle(key, has_failed=True)
-        if not (scan := self._scans[key[0]]).trouble:
-            self._send(Trouble(key[0], text))
-        scan.trouble = text
+        self._report(key[0], text)
         if self._capture and (key in self._wanted or key[1] == INDEX) and self._fetcher.failures[key] >= CAPTURE_TRIES:
             self._refuse(text)
+
+    def _report(self, number: int, text: str) -> None:
+        if not self._scans[number].is_troubled:
+            self._scans[number].is_troubled = True
+            self._send(Trouble(number, text))
 
     def _refuse(self, text: str = "") -> None:
         assert self._capture
@@ -149,12 +162,15 @@ class Streamer:
     def _missing(self) -> list[Key]:
         return [key for key in self._wanted if key[1] not in self._branches(key).chunks]
 
+    def _missing_roots(self) -> list[Key]:
+        return [key for key in self._missing() if self._wanted[key] == inf]
+
     def _fetch(self) -> None:
         for number, scan in self._scans.items():
             if scan.branches is None and self._fetcher.may_start((number, INDEX)):
                 self._fetcher.open(number, scan.location)
         if sum(map(len, self._uploads)) < MOST_UNTAKEN:
-            for key in self._missing():
+            for key in self._missing_roots() if self._hold() else self._missing():
                 if self._fetcher.may_start(key):
                     self._fetcher.fetch(key, self._branches(key).tree)
 
@@ -195,7 +211,7 @@ class Streamer:
             }
             threshold = select(list(descents.values()), ask.budget, self._guess)
         except ValueError as error:
-            self._refuse(str(error)) if self._capture else self._send(Trouble(min(self._scans), str(error)))
+            self._refuse(str(error)) if self._capture else self._report(min(self._scans), str(error))
             self._is_stale = False
             return
         self._guess = threshold if ask.budget < inf else self._guess
@@ -224,7 +240,11 @@ class Streamer:
         if ask.is_whole and fitting < len(keys):
             self._refuse()
             return False
-        self._wanted = dict.fromkeys(keys[:fitting])
+        if fitting < len(keys) and needs[keys[fitting]] == inf:
+            self._report(
+                keys[fitting][0], "the pool is too small even for the coarsest detail: give SplatPlugin a larger one"
+            )
+        self._wanted = {key: needs[key] for key in keys[:fitting]}
         self._pool.want(reversed(self._wanted))
         for key in keys[fitting:]:
             if key[1] in self._branches(key).chunks:

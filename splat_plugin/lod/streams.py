@@ -23,6 +23,8 @@ from splat_plugin.store import Store
 
 FIRST_PAGES = 384  # the rest of the pool is taken when these are full, so the first picture does not wait for it
 MOST_RESTARTS = 3
+FIRST_SECONDS, IDLE_SECONDS = 0.004, 0.05  # of a frame, for uploads: until the first cut, and if there is no other work
+PATIENCE = 0.01  # with nothing to draw, a frame waits this long, rather than take a core from the decoders
 ASK_SECONDS = 0.05
 SIDE_VIEW_SECONDS = 1.0  # for which a mirror or monitor that was drawn still counts
 
@@ -81,8 +83,11 @@ class Streams:
     def note_side_view(self, view: View) -> None:
         self._side_views[view.target] = perf_counter(), Viewpoint(view.lens, view.world_to_view)
 
-    def follow(self, view: View, store: Store, budget: float, with_spheres: bool, seconds: float) -> None:
-        """For a window: ask for a cut if the view has changed, and spend that long on what has come."""
+    def follow(self, view: View, store: Store, budget: float, with_spheres: bool, seconds: float | None) -> None:
+        """For a window: ask for a cut if the view has changed, and spend that long on what has come.
+
+        None says that the frame has nothing else to draw.
+        """
         now, link = perf_counter(), self._ready_link(store)
         self.cuts.pop(False, None)
         if now >= self._next_ask:
@@ -91,8 +96,10 @@ class Streams:
             if self._asked.get(True) != (key := self._key(view, sides, budget)):
                 self._asked = {True: key}
                 link.send(self._ask(view, sides, budget, with_spheres))
-        before = self.cuts.get(True)
-        while self.link and self.link.step(view.gpu, store, self._hear, wait=False):
+        before, patience = self.cuts.get(True), PATIENCE if seconds is None else 0
+        if seconds is None or not (before and len(before.bounds.T)):
+            seconds = IDLE_SECONDS if seconds is None else max(seconds, FIRST_SECONDS)
+        while self.link and self.link.step(view.gpu, store, self._hear, patience):
             if self.cuts.get(True) is not before or perf_counter() > now + seconds:
                 break
 
@@ -120,7 +127,7 @@ class Streams:
             link, ask = self._ready_link(store), self._ask(view, [], budget, with_spheres)
             link.send(ask)
             while self.link is link:
-                link.step(view.gpu, store, self._hear, wait=True)
+                link.step(view.gpu, store, self._hear, patience=None)
                 link.give_back()
                 answer, self._answer = self._answer, None
                 if answer and (answer.chosen if isinstance(answer, Cut) else answer).ask == ask.number:

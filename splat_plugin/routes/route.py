@@ -42,6 +42,10 @@ class Route(ABC):
     def rest(self) -> None:
         """There is nothing to draw. Forget any draw list, so that its pages are freed."""
 
+    def let_go(self) -> None:
+        """As `rest`, but it waits for any work that still holds a draw list."""
+        self.rest()
+
     def close(self) -> None:
         self.rest()
 

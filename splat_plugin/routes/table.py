@@ -1,6 +1,5 @@
 """The routes, by name."""
 
-
 from splat_plugin.routes.compute.gpu import GpuRoute
 from splat_plugin.routes.compute.tiles import TilesRoute
 from splat_plugin.routes.route import Route

@@ -106,6 +106,12 @@ class WorkerRoute(Route):
         if self._ordered:
             self._ordered = replace(self._ordered, wanted=False)
 
+    def let_go(self) -> None:
+        self.rest()
+        if self._ordered:
+            self.worker.result(wait=True)
+            self._ordered = None
+
     def close(self) -> None:
         self.worker.close()
         self._orders.clear()
