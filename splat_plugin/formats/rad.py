@@ -9,6 +9,7 @@ import numpy as np
 
 from engine import Array
 from splat_plugin.cloud import TRAINED_UP, SplatCloud
+from splat_plugin.formats import rad_writing
 from splat_plugin.formats.common import Format, Request
 from splat_plugin.formats.limits import LONGEST_JSON, checked_count
 from splat_plugin.formats.quaternions import with_w
@@ -213,4 +214,10 @@ def _values(codes: Array, encoding: str, column: dict[str, Any]) -> Array:
     return values
 
 
-FORMAT = Format("rad", lambda source: source.head.startswith((b"RAD0", b"RADC")), read, open_tree=open_tree)
+FORMAT = Format(
+    "rad",
+    lambda source: source.head.startswith((b"RAD0", b"RADC")),
+    read,
+    {".rad": rad_writing.write},
+    open_tree=open_tree,
+)

@@ -65,7 +65,9 @@ class RadFile:
         offsets = np.cumsum([0, *self._sizes]).tolist()
         chunks = [{"offset": offset, "bytes": size} for offset, size in zip(offsets, self._sizes, strict=False)]
         self._stream.seek(0)
-        self._stream.write(_header(b"RAD0", self._index | {"allChunkBytes": offsets[-1], "chunks": chunks}, self._start))
+        self._stream.write(
+            _header(b"RAD0", self._index | {"allChunkBytes": offsets[-1], "chunks": chunks}, self._start)
+        )
 
     def _find_chunks(self) -> None:
         """Those that an earlier run wrote whole."""

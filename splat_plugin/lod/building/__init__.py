@@ -14,6 +14,8 @@ from splat_plugin.lod.building.grouping import METHODS
 from splat_plugin.lod.building.workshop import open_workshop
 from splat_plugin.progress import Progress, silent
 
+__all__ = ["METHODS", "build_tree", "temporary_tree"]
+
 
 def build_tree(lazy: LazyCloud, path: Path, method: str = "quick", progress: Progress = silent) -> Output:
     """Write a RAD, or go on with one that was interrupted. The result has the `count` of leaves, and any `losses`."""

@@ -35,7 +35,9 @@ def _by_key(active: Array, keys: Array) -> tuple[Array, Array]:
     order = sorting(keys)
     keys = keys.take(order)
     is_first = np.concatenate([[True], keys[1:] != keys[:-1], [True]])
-    is_first[MOST_CHILDREN:-1:MOST_CHILDREN] |= keys[MOST_CHILDREN::MOST_CHILDREN] == keys[:-MOST_CHILDREN:MOST_CHILDREN]
+    is_first[MOST_CHILDREN:-1:MOST_CHILDREN] |= (
+        keys[MOST_CHILDREN::MOST_CHILDREN] == keys[:-MOST_CHILDREN:MOST_CHILDREN]
+    )
     return active.take(order), np.diff(np.flatnonzero(is_first))
 
 
