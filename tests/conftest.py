@@ -1,12 +1,10 @@
 import os
 import shutil
 import subprocess
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from serving import serving
 
 from engine import App
 from splat_plugin import SplatPlugin
@@ -45,24 +43,12 @@ def sog_folder(axes, tmp_path):
     return folder
 
 
-class Handler(SimpleHTTPRequestHandler):
-    def do_GET(self):
-        self.server.asked.append(self.path)
-        self.server.answers.get(self.path, SimpleHTTPRequestHandler.do_GET)(self)
-
-    def log_message(self, *ignored):
-        pass
-
-
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """Serves `tmp_path` on loopback, at `url`. `answers` holds handlers for single paths."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
-        server.url, server.asked, server.answers = f"http://127.0.0.1:{server.server_port}", [], {}
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    with serving(tmp_path) as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

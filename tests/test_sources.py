@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 from helpers import assert_same, random_cloud
+from serving import answer
 
 from splat_plugin import ScanError, load, save
 from splat_plugin.cli import main
@@ -49,17 +50,6 @@ def test_commands_take_urls(axes, tmp_path, server, capsys):
     assert json.loads(capsys.readouterr().out)["count"] == 450
     assert main(["convert", f"{server.url}/scans/v2.sog", str(tmp_path / "a.ply")]) == 0
     assert_same(load(tmp_path / "a.ply"), load(axes / "v2.sog"))
-
-
-def answer(status, body=b"", **headers):
-    def handle(request):
-        request.send_response(status)
-        for name, value in ({"Content_Length": len(body)} | headers).items():
-            request.send_header(name.replace("_", "-"), str(value))
-        request.end_headers()
-        request.wfile.write(body)
-
-    return handle
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from splat_plugin.formats import compressed_ply, gltf, ksplat, ply, rad, sog, sp
 from splat_plugin.formats.common import Format, Request
 from splat_plugin.formats.errors import naming
 from splat_plugin.formats.output import Output, open_output
-from splat_plugin.formats.sources import Location, Source, name_of, open_source
+from splat_plugin.formats.sources import Location, Source, is_url, name_of, open_source, unzipped
 from splat_plugin.formats.trees import Tree
 from splat_plugin.lazy import HeldCloud, LazyCloud
 from splat_plugin.progress import Progress, Stages, silent
@@ -87,12 +87,21 @@ def open_scan(location: Location, progress: Progress = silent) -> Iterator[Scan]
 
 @contextmanager
 def open_tree(location: Location) -> Iterator[Tree | None]:
-    """A scan whose parts are read only as they are asked for, or None if it has no levels of detail."""
+    """A scan whose parts are read only as they are asked for, or None if it has no levels of detail.
+
+    Leaving the block ends the downloads that other threads wait for.
+    """
     name = name_of(location)
     with ExitStack() as closing:
         with naming(name):
-            source = open_source(location, closing, silent)
-            tree = opener(source) if (opener := _identify(source).open_tree) else None
+            if is_url(location):
+                from splat_plugin.formats.web_streams import RemoteScan  # slow to import
+
+                with (remote := RemoteScan(str(location), closing)).attempt():
+                    if tree := _tree_of(unzipped(remote.source(), closing)):
+                        tree.read_part = remote.attempt()(tree.read_part)
+            else:
+                tree = _tree_of(open_source(location, closing, silent))
         if tree:
             tree.read_part = naming(name)(tree.read_part)
         yield tree
@@ -128,6 +137,10 @@ def write(cloud: LazyCloud, path: Path, version: int | None, progress: Progress 
                 raise ValueError("no splats are left to write")
         undo.pop_all()
     return output
+
+
+def _tree_of(source: Source) -> Tree | None:
+    return opener(source) if (opener := _identify(source).open_tree) else None
 
 
 def _identify(source: Source) -> Format:

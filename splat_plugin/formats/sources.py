@@ -34,15 +34,14 @@ class Source:
         self._stream, self._lock, self._start = stream, Lock(), stream.tell()
         self.size = stream.seek(0, os.SEEK_END) - self._start
         self.allowance = allowance or Allowance(self.size)
+        self.head = b""
         self.head = self.read(0, min(self.size, HEAD_BYTES))
 
     def read(self, offset: int = 0, size: int | None = None) -> bytes:
         """Exactly `size` bytes, or all that follow."""
         size = self.size - offset if size is None else size
         self.check_holds(offset, size)
-        with self._lock:
-            self._stream.seek(self._start + offset)
-            data = self._stream.read(size)
+        data = self.head[offset : offset + size] if offset + size <= len(self.head) else self._read_at(offset, size)
         if len(data) < size:
             raise ValueError("it was cut short while it was being read")
         return data
@@ -94,6 +93,11 @@ class Source:
         fresh = copy(self)
         fresh.allowance = Allowance(self.size)
         return fresh
+
+    def _read_at(self, offset: int, size: int) -> bytes:
+        with self._lock:
+            self._stream.seek(self._start + offset)
+            return self._stream.read(size)
 
     def _path_of(self, name: str) -> str:
         path = posixpath.normpath(posixpath.join(self._within, name.replace("\\", "/")))
@@ -148,6 +152,10 @@ def open_source(location: Location, closing: ExitStack, progress: Progress) -> S
         source = Source(io.BytesIO(location), name, None)
     else:
         source = _open_stream(location, name, None)
+    return unzipped(source, closing)
+
+
+def unzipped(source: Source, closing: ExitStack) -> Source:
     if source.head.startswith(b"PK\3\4"):
         from splat_plugin.formats.archives import open_zip  # slow to import
 
