@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from splat_plugin.cloud import SplatCloud
-from splat_plugin.formats import compressed_ply, gltf, ksplat, ply, rad, sog, splat, spz, streamed_sog
+from splat_plugin.formats import compressed_ply, gltf, ksplat, ply, rad, sog, splat, spz, streamed_sog, tileset
 from splat_plugin.formats.common import Format, Request
 from splat_plugin.formats.errors import naming
 from splat_plugin.formats.output import Output, open_output
@@ -16,7 +16,9 @@ from splat_plugin.formats.trees import Tree
 from splat_plugin.lazy import HeldCloud, LazyCloud
 from splat_plugin.progress import Progress, Stages, silent
 
-FORMATS: list[Format] = [one.FORMAT for one in (compressed_ply, ply, spz, rad, streamed_sog, sog, gltf, ksplat, splat)]
+FORMATS: list[Format] = [
+    one.FORMAT for one in (compressed_ply, ply, spz, rad, streamed_sog, sog, tileset, gltf, ksplat, splat)
+]
 """In the order in which they are tried. Those with no magic come last."""
 ENDINGS = {ending: format for format in FORMATS for ending in format.writers}
 IMPOSTORS = {
