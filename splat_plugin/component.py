@@ -13,6 +13,7 @@ from splat_plugin.formats import load
 from splat_plugin.formats.sources import Location, is_url, pinned
 from splat_plugin.kept_scans import scan_key
 from splat_plugin.loading import Loaded, Loading
+from splat_plugin.lod.stand_ins import Offer
 from splat_plugin.lod.stream import Stream
 from splat_plugin.plugin import SplatPlugin
 from splat_plugin.progress import Progress, silent
@@ -154,8 +155,8 @@ class Splats(Component):
     def changed(self, setting: str) -> None:
         if setting != "detail":
             self.attached()
-        elif self.app.plugin(SplatPlugin).shows(self.entity) and self.stream:
-            self._show()
+        elif placed := self.app.plugin(SplatPlugin).streams.placed.get(self.entity):
+            self._show_tree(placed.stream)
 
     def detached(self) -> None:
         if self._loading:
@@ -168,10 +169,15 @@ class Splats(Component):
 
     def _show(self, gradually: bool = False) -> None:
         plugin = self.app.plugin(SplatPlugin)
-        if stream := self.stream:
-            plugin.stream(self.entity, stream, self.righting, self.detail)
-        else:
-            plugin.show(self.entity, self.cloud, self.righting, gradually)
+        if self.stream:
+            self._show_tree(self.stream)
+            return
+        plugin.show(self.entity, self.cloud, self.righting, gradually)
+        if isinstance(self._location, Path) and self._level is None and not self.app.display.headless:
+            plugin.stand_ins.offers[self.entity] = Offer(self._location, len(self.cloud), self._show_tree)
+
+    def _show_tree(self, stream: Stream) -> None:
+        self.app.plugin(SplatPlugin).stream(self.entity, stream, self.righting, self.detail)
 
 
 def _load(source: Location, level: int | None, progress: Progress = silent) -> Loaded:

@@ -14,6 +14,7 @@ from splat_plugin.lod.budget import Budget
 from splat_plugin.lod.cut_entries import Picked
 from splat_plugin.lod.link import Cut
 from splat_plugin.lod.messages import open_arena
+from splat_plugin.lod.stand_ins import StandIns
 from splat_plugin.lod.stream import Stream
 from splat_plugin.lod.streams import Placed, Streams
 from splat_plugin.packing import Precision
@@ -55,6 +56,7 @@ class SplatPlugin(Plugin):
         self._is_attached = False
         self._expected: dict[Entity, tuple[Loading, Callable[[], None]]] = {}
         self._clouds = Clouds(self._retire_list)
+        self.stand_ins = StandIns()
         self._list: DrawList | None = None
         self._cut: Cut | None = None
         self._rays: RayCaster | None = None
@@ -113,6 +115,7 @@ class SplatPlugin(Plugin):
     def hide(self, entity: Entity) -> None:
         self._expected.pop(entity, None)
         self._clouds.remove(entity)
+        self.stand_ins.withdraw(entity)
         self.streams.remove(entity)
         self._retire_list()
 
@@ -136,7 +139,7 @@ class SplatPlugin(Plugin):
             self._receive(entity)
 
     def prepare(self, view: View) -> bool:
-        if view.live and not view.is_rough and (self._clouds.arriving or self.streams.placed):
+        if view.live and not view.is_rough and (self._clouds.arriving or self.streams.placed or self.stand_ins.offers):
             self._take_in(view)
         self._has_drawn = (draw_list := self._list_for(view)) is not None
         if draw_list:
@@ -181,6 +184,8 @@ class SplatPlugin(Plugin):
     def close(self) -> None:
         for loading, _ in self._expected.values():
             loading.cancel()
+        for entity in list(self.stand_ins.offers):
+            self.stand_ins.withdraw(entity)
         self._expected, self._clouds, self._list, self._cut = {}, Clouds(self._retire_list), None, None
         route, self._route, self._rays, self._is_attached = self._route, None, None, False
         if route:
@@ -195,6 +200,8 @@ class SplatPlugin(Plugin):
             return
         store = self._store(view.gpu)
         self._clouds.upload_some(store, is_live=True)
+        if not self._clouds.arriving and self._quality_of(view) is FAST:
+            self.stand_ins.update(self._budget.whole(view))
         if self.streams.placed:
             seconds = max(STREAMING_SHARE * self._drawing_seconds, LEAST_STREAMING_SECONDS) if self._has_drawn else None
             self.streams.follow(view, store, self._budget_for(view), self.route.needs_spheres, seconds)

@@ -1,15 +1,16 @@
 """Choosing a cut through a tree, and drawing it."""
 
 import gc
+import os
 
 import numpy as np
 import psutil
 import pytest
-from helpers import balls, look, psnr, random_cloud, wait_until
+from helpers import balls, look, psnr, random_cloud, start_script, wait_until
 from pytest import approx
 
 from engine import App, Box, Camera, GraphicsError, Lens, Mirror
-from splat_plugin import SplatPlugin, Splats, load
+from splat_plugin import SplatPlugin, Splats, load, save
 from splat_plugin.formats import open_tree
 from splat_plugin.lod.branches import Branches, Shelf
 from splat_plugin.lod.eyes import STEADY, Eye
@@ -205,3 +206,25 @@ def test_gathering_refines_a_box_and_keeps_to_a_count(yard):
         corner, coarse = gather(tree, 1e-6, box=box), gather(tree, 1e-6, most=3000)
     assert len(corner.cropped(*box)) == len(load(yard).cropped(*box)) and len(corner) < 8000
     assert 2950 < len(coarse) <= 3000 and coarse.opacities.max() > 1
+
+
+def test_a_large_plain_file_gets_a_tree_in_a_window_but_captures_keep_to_the_file(display, tmp_path):
+    save(random_cloud(9000, size=0.03), tmp_path / "large.ply")
+    source = """
+        from engine import App
+        from splat_plugin import SplatPlugin, Splats
+
+        with App([SplatPlugin("worker", budget=2000)], size=(160, 120)) as app:
+            app.scene.spawn(Splats("large.ply"), position=(0, 0, -3))
+            before = app.capture().rgb
+            while app.stats.counts["splats"] > 2000:
+                app.tick(0)
+                assert app.display.preview().any()
+            print((app.capture().rgb == before).all(), app.stats.counts["splats"])
+    """
+    environment = os.environ | {"DISPLAY": display, "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    trees = []
+    for _ in range(2):
+        assert start_script(tmp_path, source, env=environment).communicate()[0].endswith("True 9000\n")
+        trees.append([path.stat().st_ino for path in tmp_path.rglob("*.rad")])
+    assert trees[0] == trees[1] and len(trees[0]) == 1

@@ -19,8 +19,11 @@ class Budget:
         self._share, self._place = 1.0, b""
         self._since, self._frames = 0.0, 0
 
+    def whole(self, view: View) -> int:
+        return self.most or (ON_SOFTWARE if view.gpu.is_software else USUAL)
+
     def for_trees(self, view: View, plain_splats: int) -> int:
-        budget = self.most or (ON_SOFTWARE if view.gpu.is_software else USUAL)
+        budget = self.whole(view)
         if view.live and self.frame_time:
             self._pace(self.frame_time, min(LEAST / budget, 1), view.view_to_world.tobytes())
             budget = round(budget * self._share)
