@@ -218,11 +218,14 @@ class SplatPlugin(Plugin):
             self._retire_list()
             self._cut = cut
         if self._list is None and (self._clouds or cut):
-            picked = {
-                entity: Entry(entity, Picked(cut, entity.number, placed.stream, self._precision), placed.righting)
-                for entity, placed in self.streams.placed.items()
-                if cut and entity.number in cut.chosen.pieces and cut.chosen.pieces[entity.number].splats
-            }
+            picked = (
+                {
+                    entity: Entry(entity, Picked(cut, entity.number, placed.stream, self._precision), placed.righting)
+                    for entity, placed in self.streams.shown_by(cut).items()
+                }
+                if cut
+                else {}
+            )
             if entries := [*self._clouds.entries(self._store(view.gpu), but=picked.__contains__), *picked.values()]:
                 self._list = DrawList(view.gpu, sorted(entries, key=lambda entry: entry.entity.number))
         return self._list

@@ -54,6 +54,7 @@ class Streams:
         """The window's under True, and the last capture's."""
         self.link: Link | None = None
         self._scans: dict[object, int] = {}
+        self._settled: set[Entity] = set()
         self._numbers = count()
         self._asked: dict[bool, object] = {}
         self._next_ask, self._last_ask, self._restarts = 0.0, -1, 0
@@ -63,6 +64,17 @@ class Streams:
     @property
     def are_captured(self) -> bool:
         return not all(placed.is_stand_in for placed in self.placed.values())
+
+    def shown_by(self, cut: Cut) -> dict[Entity, Placed]:
+        """A stand-in takes its cloud's place only once it has been complete, or the picture would blur for a moment."""
+        pieces = cut.chosen.pieces
+        shown = {entity: placed for entity, placed in self.placed.items() if entity.number in pieces}
+        self._settled = (self._settled & self.placed.keys()) | (set() if cut.chosen.missing else shown.keys())
+        return {
+            entity: placed
+            for entity, placed in shown.items()
+            if pieces[entity.number].splats and (entity in self._settled or not placed.is_stand_in)
+        }
 
     def missing(self, cut: Cut | None) -> int:
         """Parts that the view lacks. A cut that is still to come counts as one."""
