@@ -38,16 +38,16 @@ def write_zip(cloud: LazyCloud, output: Output) -> None:
         add("meta.json", _write_images(cloud, output, add))
 
 
-def write_folder(cloud: LazyCloud, output: Output) -> None:
+def write_folder(cloud: LazyCloud, output: Output, keep_order: bool = False) -> None:
     def add(wanted: str, data: bytes) -> str:
         with output.part(wanted) as (name, stream):
             stream.write(data)
         return name
 
-    output.stream.write(_write_images(cloud, output, add))
+    output.stream.write(_write_images(cloud, output, add, keep_order))
 
 
-def _write_images(lazy: LazyCloud, output: Output, add: Callable[[str, bytes], str]) -> bytes:
+def _write_images(lazy: LazyCloud, output: Output, add: Callable[[str, bytes], str], keep_order: bool = False) -> bytes:
     """Returns meta.json. `add` stores a file, and gives the name that it got."""
     cloud = output.whole(lazy)
     if len(cloud) > MOST_SPLATS:
@@ -63,7 +63,8 @@ def _write_images(lazy: LazyCloud, output: Output, add: Callable[[str, bytes], s
     if (most := float(cloud.opacities.max())) > 1:
         meta["opacity"] = {"max": most}
     sections, images = _quantised(cloud, version, output.stages.next(0.7))
-    order, width = fine_morton_order(cloud.centers), 4 * ceil(sqrt(len(cloud)) / 4)
+    order = np.arange(len(cloud)) if keep_order else fine_morton_order(cloud.centers)
+    width = 4 * ceil(sqrt(len(cloud)) / 4)
 
     def encode(name: str) -> bytes:
         if name == "shN_centroids":
