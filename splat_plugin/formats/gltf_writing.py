@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 import numpy as np
 
-from engine import Array, Gltf
+from engine import Array, Gltf, pose_matrix
+from splat_plugin.axes import reorienting
 from splat_plugin.cloud import SplatCloud, extremes
 from splat_plugin.formats import spz
 from splat_plugin.formats.common import packed
@@ -46,9 +47,12 @@ def write_gltf(lazy: LazyCloud, output: Output) -> None:
 
 
 def write_compressed(lazy: LazyCloud, output: Output) -> None:
-    """With the attributes that CesiumJS expects, which are those of a draft."""
-    cloud, payload = output.whole(_fitted(lazy, output)), io.BytesIO()
-    spz.encode(cloud, 2, {}, output, payload)
+    write_packed(output.whole(_fitted(lazy, output)), output)
+
+
+def write_packed(cloud: SplatCloud, output: Output) -> None:
+    """As SPZ, with the attributes that CesiumJS expects, which are those of a draft. Its node stands it upright."""
+    spz.encode(cloud, 2, {}, output, payload := io.BytesIO())
     columns = {name: column for name, column in _columns(cloud).items() if not name.endswith(("OPACITY", SH_NAMES[0]))}
     document = _document(
         Summary(cloud, len(cloud), extremes(cloud.centers)), columns | {"COLOR_0": cloud.rotations}, payload.tell()
@@ -111,8 +115,9 @@ def _document(summary: Summary, columns: dict[str, Array], buffer_bytes: int) ->
         settings["extras"] = {"training": cloud.training}
     attributes = {name: index for index, name in enumerate(columns)}
     node: dict[str, Any] = {"mesh": 0}
-    if cloud.origin.any():
-        node["matrix"] = [*np.eye(3, 4).flat, *cloud.origin, 1]
+    matrix = reorienting(cloud.up, "+y") @ pose_matrix(cloud.origin, (0, 0, 0, 1), 1)
+    if not np.array_equal(matrix, np.eye(4)):
+        node["matrix"] = matrix.T.ravel().tolist()
     return {
         "asset": {"version": "2.0", "generator": "Splatwalk"},
         "extensionsUsed": [EXTENSION],

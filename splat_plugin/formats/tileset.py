@@ -13,7 +13,7 @@ import numpy as np
 
 from engine import Array, transform_points
 from splat_plugin.axes import reorienting
-from splat_plugin.cloud import SplatCloud, extremes
+from splat_plugin.cloud import extremes
 from splat_plugin.formats import globe, gltf
 from splat_plugin.formats.common import Format, Request
 from splat_plugin.formats.limits import LONGEST_JSON, checked_count
@@ -29,7 +29,6 @@ ERROR_PER_SIZE = 4
 USUAL_TILE = 40_000  # splats
 MOST_USES = 64  # of one file, or a few small ones that name each other would make a tree without end
 CORNERS = np.array(list(product((-1, 1), repeat=3)), float)
-NOTHING = SplatCloud(np.empty((0, 3)), np.empty((0, 3)), np.empty((0, 4)), [], np.empty((0, 3)), up=UP)
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,6 @@ class Tileset:
         self.root = self._root_of(source.json, Context(np.eye(4), (posixpath.basename(source.name),)))
 
     def read_part(self, number: int) -> Part:
-        if self.is_link(number):
-            return Part(NOTHING, tiles=[self.follow(number)])
         return Part(self.splats(number, Request(self._source.afresh(), 0, silent, lambda note: None)).whole())
 
     def is_link(self, number: int) -> bool:
@@ -152,9 +149,15 @@ def open_tree(source: Source) -> TileTree:
     tileset = Tileset(source)
     [first] = tileset.parts(is_finest=False)
     top = tileset.read_part(first)
+
+    def read_part(number: int) -> Part:
+        if tileset.is_link(number):
+            return Part(top.cloud[:0], tiles=[tileset.follow(number)])
+        return top if number == first else tileset.read_part(number)
+
     return TileTree(
         roots=[tileset.root],
-        read_part=lambda number: top if number == first else tileset.read_part(number),
+        read_part=read_part,
         part_counts=tileset.counts,
         count=_stated_count(source.json) or sum(tileset.counts),
         bounds=tileset.root.bounds,
