@@ -6,6 +6,7 @@ from pathlib import Path
 
 from splat_plugin.cli.globe import add_place_options, place_of
 from splat_plugin.cli.loading import tell
+from splat_plugin.cli.options import add_up_option
 from splat_plugin.formats.errors import naming
 from splat_plugin.lod.tiles.on_demand import TilesOnDemand
 from splat_plugin.lod.tiles.serving import TileServer
@@ -24,11 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="URL",
         help="a site whose pages may read the scan, as those on localhost may",
     )
+    add_up_option(parser, None)
     add_place_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with open_tiling(arguments.scan, place_of(arguments)) as tiling:
+    with open_tiling(arguments.scan, place_of(arguments), arguments.up) as tiling:
         with naming(str(arguments.scan)):
             tiles = TilesOnDemand(tiling)
         tell(arguments.scan, tiling.losses)

@@ -45,19 +45,25 @@ class Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        origin, name = self.headers["Origin"], self.path.partition("?")[0].removeprefix("/")
+        origin = self.headers["Origin"]
         if not self.server.answers_to(self.headers.get("Host", "")):
-            return self.send_error(HTTPStatus.FORBIDDEN, explain="Ask by address, or by the name given to --host")
-        if origin is not None and not self.server.trusts(origin):
-            return self.send_error(HTTPStatus.FORBIDDEN, explain="A page from elsewhere needs --allow-origin")
+            self.send_error(HTTPStatus.FORBIDDEN, explain="Ask by address, or by the name given to --host")
+        elif origin is not None and not self.server.trusts(origin):
+            self.send_error(HTTPStatus.FORBIDDEN, explain="A page from elsewhere needs --allow-origin")
+        else:
+            self._answer(self.path.partition("?")[0].removeprefix("/"), origin)
+
+    def _answer(self, name: str, origin: str | None) -> None:
         try:
             with self.server.turns:
                 data = self.server.tiles.file(name)
         except ValueError as error:
             print(f"splatwalk: {error}", file=sys.stderr)
-            return self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR)
+            self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR)
+            return
         if data is None:
-            return self.send_error(HTTPStatus.NOT_FOUND)
+            self.send_error(HTTPStatus.NOT_FOUND)
+            return
         self.send_response(HTTPStatus.OK)
         self.send_header("Content-Type", "model/gltf-binary" if name.endswith(".glb") else "application/json")
         self.send_header("Content-Length", str(len(data)))

@@ -3,16 +3,18 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine import Array
+from splat_plugin.axes import Up
 from splat_plugin.cloud import extremes
 from splat_plugin.formats.errors import naming
 from splat_plugin.formats.output import Output, open_output
+from splat_plugin.formats.sources import name_of
 from splat_plugin.lod.tiles.cutting import MOST, Piece
 from splat_plugin.lod.tiles.place import Place
 from splat_plugin.lod.tiles.tiling import entry_of, open_tiling
@@ -30,13 +32,18 @@ class Written(NamedTuple):
 
 
 def write_tileset(
-    rad_path: Path, out: Path, progress: Progress = silent, place: Place | None = None, most: int = MOST
+    rad_path: Path | str,
+    out: Path,
+    progress: Progress = silent,
+    place: Place | None = None,
+    up: Up | None = None,
+    most: int = MOST,
 ) -> Output:
     """The tiles, of `most` splats or fewer, go beside `out`. What was there is untouched until all is written."""
     with (
-        open_tiling(rad_path, place, most) as tiling,
-        naming(str(out)),
+        open_tiling(rad_path, place, up, most) as tiling,
         folder_for(out),
+        naming(str(out)),
         open_output(out, None, progress) as output,
     ):
         written: dict[str, Written] = {}
@@ -47,19 +54,19 @@ def write_tileset(
                     TILE_NAMES  # it takes the place of any old tile, not only its namesake
                 )
                 stream.write(tiling.glb(piece))
-            with naming(str(rad_path)):
+            with naming(name_of(rad_path)):
                 children = tiling.cutter.children(piece)
             written[piece.name] = Written(
                 uri, piece.bounds, piece.size, len(piece.rows), [one.name for one in children]
             )
             return children
 
-        with naming(str(rad_path)):
+        with naming(name_of(rad_path)):
             root = tiling.cutter.root()
         with _depth_first(write, root) as pieces:
             for piece in pieces:
                 output.count += 0 if piece.size else len(piece.rows)
-                with naming(str(rad_path)):
+                with naming(name_of(rad_path)):
                     if output.count > sum(tiling.tree.part_counts):
                         raise ValueError("it is damaged: its nodes do not form a tree")
                 progress(min(output.count / max(tiling.tree.count, 1), 1))
@@ -73,11 +80,20 @@ def write_tileset(
 def folder_for(out: Path) -> Iterator[None]:
     """Makes it if need be, and takes it away again after a failure."""
     with ExitStack() as undo:
-        if not out.parent.exists():
-            out.parent.mkdir()
-            undo.callback(out.parent.rmdir)
+        with naming(str(out)):
+            if out.exists() and not out.is_file():
+                raise ValueError("it is not a plain file")
+            if not out.parent.exists():
+                out.parent.mkdir()
+                undo.callback(_remove_if_empty, out.parent)
         yield
         undo.pop_all()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    """A build that was interrupted leaves its work there, to go on from."""
+    with suppress(OSError):
+        folder.rmdir()
 
 
 @contextmanager
