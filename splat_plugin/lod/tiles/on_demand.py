@@ -27,7 +27,7 @@ class TilesOnDemand:
     def __init__(self, tiling: Tiling) -> None:
         self._tiling, self._children = tiling, lru_cache(KEPT_FAMILIES)(self._read_children)
         root, stated = tiling.cutter.root(), tiling.tree.bounds
-        corners = transform_points(tiling.matrix, np.where(CORNERS < 0, *stated))
+        corners = transform_points(tiling.matrix, np.where(CORNERS < 0, stated[0], stated[1]))
         self._root = Bounded(root, extremes(np.vstack([_padded(root), corners])))
 
     def file(self, name: str) -> bytes | None:
