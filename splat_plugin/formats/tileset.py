@@ -187,19 +187,28 @@ def _stated_count(entry: dict[str, Any]) -> int:
     return checked_count(extras.get("splats", 0)) if isinstance(extras, dict) else 0
 
 
+def _numbers(entry: dict[str, Any], key: str, count: int) -> Array:
+    numbers = np.array(entry[key], float)
+    if numbers.shape != (count,) or not np.isfinite(numbers).all():
+        raise ValueError(f"it is damaged: a tile's {key} is not {count} finite numbers")
+    return numbers
+
+
 def _transform(entry: dict[str, Any]) -> Array:
-    return np.array(entry.get("transform", np.eye(4)), float).reshape(4, 4).T
+    return _numbers(entry, "transform", 16).reshape(4, 4).T if "transform" in entry else np.eye(4)
 
 
 def _outline(volume: dict[str, Any], matrix: Array) -> Array:
     """Points around a bounding volume, in the world."""
     if "box" in volume:
-        box = np.array(volume["box"], float).reshape(4, 3)
+        box = _numbers(volume, "box", 12).reshape(4, 3)
         return transform_points(matrix, box[0] + CORNERS @ box[1:])
     if "sphere" in volume:
-        *centre, radius = volume["sphere"]
-        return transform_points(matrix, np.array(centre, float) + CORNERS * radius)
-    west, south, east, north, low, high = volume["region"]  # which no transform moves
+        sphere = _numbers(volume, "sphere", 4)
+        return transform_points(matrix, sphere[:3] + CORNERS * sphere[3])
+    if "region" not in volume:
+        raise ValueError("a tile's bounding volume is no box, sphere or region")
+    west, south, east, north, low, high = _numbers(volume, "region", 6)  # which no transform moves
     longitudes = np.linspace(west, east + 2 * np.pi * (east < west), 5)
     return globe.point_at(*np.meshgrid(np.linspace(south, north, 5), longitudes, [low, high])).reshape(-1, 3)
 

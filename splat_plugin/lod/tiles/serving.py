@@ -38,7 +38,7 @@ class TileServer(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     server: TileServer
-    protocol_version, timeout = "HTTP/1.1", 60
+    protocol_version, timeout, disable_nagle_algorithm = "HTTP/1.1", 60, True
 
     def handle(self) -> None:
         with suppress(ConnectionError):  # viewers drop what they no longer need
