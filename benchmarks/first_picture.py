@@ -26,7 +26,7 @@ from splat_plugin import SplatPlugin, Splats
 from splat_plugin.cli.views import Views
 
 HERE = Path(__file__).parent
-BLOCK, TOLERANCE, SHARE, MOST_SECONDS = 20, 0.3, 0.95, 120
+BLOCK, TOLERANCE, DARK, SHARE, MOST_SECONDS = 20, 0.3, 16, 0.95, 120
 
 
 def measure(options: Namespace, scratch: Path) -> Iterator[Row]:
@@ -63,14 +63,18 @@ def write_job(path: Path, scan: Path, url: str, server: str) -> None:
         app.scene.spawn(Splats(scan, up="+y"))
         views.aim(app, views.points[0])
         reference = _blocks(app.capture().rgb).tolist()
-    rule = {"reference": reference, "block": BLOCK, "tolerance": TOLERANCE, "share": SHARE, "seconds": MOST_SECONDS}
+    rule = {"reference": reference, "block": BLOCK, "tolerance": TOLERANCE, "dark": DARK, "share": SHARE}
     path.write_text(
-        json.dumps(json.loads(path.read_bytes()) | rule | {"url": url, "page": f"{server}/first_picture.html"})
+        json.dumps(
+            json.loads(path.read_bytes())
+            | rule
+            | {"seconds": MOST_SECONDS, "url": url, "page": f"{server}/first_picture.html"}
+        )
     )
 
 
 def is_covered(picture: Array, reference: Array) -> bool:
-    return bool(np.mean(np.abs(_blocks(picture) - reference) < TOLERANCE * reference) >= SHARE)
+    return bool(np.mean(np.abs(_blocks(picture) - reference) < TOLERANCE * reference.clip(DARK)) >= SHARE)
 
 
 def _blocks(picture: Array) -> Array:

@@ -134,7 +134,8 @@ def _unstacked(cloud: SplatCloud) -> SplatCloud:
 def _box(cloud: SplatCloud) -> Array:
     """Around each splat's own box of one sigma."""
     reaches = np.einsum("nij,nj->ni", np.abs(rotation_matrices(cloud.rotations)), cloud.scales)
-    return np.array([extremes(cloud.centers - reaches)[0], extremes(cloud.centers + reaches)[1]]) + cloud.origin
+    low, high = extremes(cloud.centers - reaches)[0], extremes(cloud.centers + reaches)[1]
+    return np.add([low, high], cloud.origin)
 
 
 def _bound(points: Array) -> dict[str, list[float]]:
