@@ -132,6 +132,17 @@ def test_a_file_that_changes_midway_stays_coarse(hurried, game, server, tmp_path
     assert "changed on the server" in line
 
 
+def test_a_change_before_streaming_begins_is_noticed_and_a_new_component_gets_the_new_file(
+    hurried, game, server, tmp_path
+):
+    splats = Splats(f"{server.url}/{ONE}")
+    shutil.copyfile(tmp_path / SPLIT, tmp_path / ONE)
+    game.scene.spawn(splats)
+    spawn(game, f"{server.url}/{ONE}")
+    play_until(game, lambda: splats.error and drawn(game) == LEAVES)
+    assert "changed on the server" in str(splats.error) and splats.source == f"{server.url}/{ONE}"
+
+
 @pytest.mark.parametrize("is_alone", [True, False])
 def test_destroying_a_scan_stops_a_download_that_hangs_and_frees_its_memory(game, server, capfd, is_alone):
     spoil(server, ONE, stall)

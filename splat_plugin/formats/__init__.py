@@ -101,7 +101,7 @@ def open_tree(location: Location) -> Iterator[Tree | None]:
 
                 with (remote := RemoteScan(str(location), closing)).attempt():
                     if tree := _tree_of(unzipped(remote.source(), closing)):
-                        tree.read_part = remote.attempt()(tree.read_part)
+                        tree.read_part, tree.pinned_url = remote.attempt()(tree.read_part), remote.pinned_url
             else:
                 tree = _tree_of(open_source(location, closing, silent))
         if tree:

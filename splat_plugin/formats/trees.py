@@ -34,6 +34,8 @@ class Tree:
     up: Up
     training: str
     sh_degree: int
+    pinned_url: str | None = None
+    """Of one on a server: it opens this version again, or fails."""
 
     @property
     def origin(self) -> Array:

@@ -11,6 +11,7 @@ from splat_plugin.formats.limits import MOST_BYTES
 from splat_plugin.formats.sources import HEAD_BYTES
 from splat_plugin.formats.web_client import Answer, Client
 
+CHANGED = "it has changed on the server since it was opened"
 FIRST_BYTE = range(1)
 """Is asked for to learn a version. Signed URLs refuse HEAD, and If-Modified-Since misses a return to an older file."""
 
@@ -29,7 +30,7 @@ class Version(NamedTuple):
 
     def check(self, later: "Version") -> None:
         if self.tag != later.tag or len({self.size, later.size} - {None}) > 1:
-            raise OSError("it has changed on the server since it was opened")
+            raise OSError(CHANGED)
 
 
 class RemoteFile:

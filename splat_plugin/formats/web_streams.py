@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
+from hashlib import sha256
 from typing import IO, Any, cast
 from urllib.parse import urlsplit
 
@@ -15,9 +16,10 @@ from splat_plugin.formats import web_cache
 from splat_plugin.formats.sources import HEAD_BYTES, Source
 from splat_plugin.formats.web import find_index, find_part
 from splat_plugin.formats.web_client import Client, without_login
-from splat_plugin.formats.web_ranges import FIRST_BYTE, RemoteFile, Version
+from splat_plugin.formats.web_ranges import CHANGED, FIRST_BYTE, RemoteFile, Version
 
 PATIENCE = 10  # seconds of silence
+PIN = "splatwalk-version="
 
 
 @dataclass
@@ -37,6 +39,11 @@ class RemoteScan:
         asked, answer = find_index(partial(self._client.get, span=range(HEAD_BYTES)), url)
         self._places, self._file = (asked, answer.url), RemoteFile(self._client, asked, answer)
         stack.callback(self._file.close)
+        version = sha256(repr(self._file.version[:2]).encode()).hexdigest()[:16]
+        self.pinned_url = f"{url.partition('#')[0]}#{PIN}{version}"
+        """Opens this version, or fails. A URL's fragment is not sent to the server."""
+        if f"#{PIN}" in url and url != self.pinned_url:
+            raise OSError(CHANGED)
         self._versions: dict[str, Version] = {}
         self._attempt: ContextVar[Attempt] = ContextVar("attempt")
         self.size = self._file.size

@@ -22,7 +22,7 @@ class Stream:
     """It holds what the index says, and no file."""
 
     def __init__(self, location: str | Path, tree: Tree) -> None:
-        self.location, self.name = location, name_of(location)
+        self.location, self.name = tree.pinned_url or location, name_of(location)
         self.count, self.stored_count = tree.count, sum(tree.part_counts)
         self.bounds, self.origin, self.up = tree.bounds, tree.origin, tree.up
         self.sh_degree, self.training = tree.sh_degree, tree.training
