@@ -36,9 +36,11 @@ from .physics.body import Body, Contact
 from .physics.bullet import PhysicsError
 from .physics.character import Character
 from .physics.floors import FloorMap
+from .physics.form import split_mesh
 from .physics.joints import FixedJoint, Hinge
 from .physics.shape import Collider, Shape
 from .physics.standing import best_view
+from .physics.terrain import Terrain
 from .physics.trigger import Trigger
 from .physics.world import Hit
 from .plugin import Plugin
@@ -116,6 +118,7 @@ __all__ = [
     "Sun",
     "Target",
     "Task",
+    "Terrain",
     "Text",
     "Texture",
     "Trigger",
@@ -129,6 +132,7 @@ __all__ = [
     "rotation_matrices",
     "rotation_quaternions",
     "run_live",
+    "split_mesh",
     "transform_points",
     "triple",
     "vector",

@@ -38,6 +38,7 @@ class FirstPerson(Script):
         self.speed = positive(speed, "speed")
         self._steering = self._ducks = self._lost = self._may_stay = False
         self._last_height = self._stood_height = 0.0
+        self._starts_tried = 0
         self._home: Array | None = None
         self._ground: Entity | None = None
         self._found: Stance | None = None
@@ -63,7 +64,7 @@ class FirstPerson(Script):
         With `keep_if_standing`, it stays if there is floor under its feet by then.
         """
         self._may_stay = keep_if_standing and (self._may_stay or not self._lost)
-        self._lost, self._home = True, None
+        self._lost, self._home, self._starts_tried = True, None, 0
 
     def respawn(self) -> None:
         """Go back to where it first stood."""
@@ -134,6 +135,8 @@ class FirstPerson(Script):
             self.respawn()
 
     def _arrive(self, character: Character) -> None:
+        if (self._resuming or self._may_stay) and not self._is_surrounded():
+            return None
         resuming, self._resuming = self._resuming, None
         if resuming is None:
             return self._stand(character)
@@ -161,14 +164,35 @@ class FirstPerson(Script):
     def _stand(self, character: Character) -> None:
         if self._ground:
             self._ground.destroy()
+            self._ground = None
         waist = self.entity.world_position + np.array([0, character.height / 2, 0])
         if self._may_stay and (hit := self.app.physics.raycast(waist, (0, -1, 0), character.height, self.entity)):
             feet: Array = hit.point
         else:
-            self._found = found = kept((character.floors(), character.radius), lambda: _find(character))
-            feet, self.entity.yaw = (found.feet, found.yaw) if found else self._lay_ground()
+            self._may_stay = False
+            if not self._search(character):
+                return
+            feet, self.entity.yaw = (self._found.feet, self._found.yaw) if self._found else self._lay_ground()
         character.teleport(feet)
         self._lost, self._home, self._stood_height = False, None, feet[1]
+
+    def _search(self, character: Character) -> bool:
+        """Look for a place: in a terrain, around each of its starts in turn. False while that has to wait."""
+        starts = self.app.physics.terrains.starts()
+        while starts is not None:
+            if len(starts):
+                character.teleport(starts[min(self._starts_tried, len(starts) - 1)])
+                self._stood_height = self.entity.world_position.y
+                if not self._is_surrounded():
+                    break
+            self._found = kept((character.floors(), character.radius), lambda: _find(character))
+            self._starts_tried += 1
+            if self._found or self._starts_tried >= len(starts):
+                return True
+        return False
+
+    def _is_surrounded(self) -> bool:
+        return self.app.physics.terrains.surround(self.entity.world_position[None])
 
     def _lay_ground(self) -> tuple[Array, float]:
         """There is no floor, as around a scanned object. Make one, and stand back to look at what there is."""

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from functools import cached_property
 
+from engine.maths import Array
 from engine.physics.bullet import Bullet
 from engine.physics.floors import FloorMap
 from engine.physics.world import Physics
@@ -53,19 +54,16 @@ class ThriftyPhysics(Physics):
         bullet.setGravity(*self.gravity)
         return bullet
 
-    def floors(self, height: float, step_height: float) -> FloorMap:
-        self.settle()
-        size, known = (height, step_height), self._spares.floors
-        if size not in self._floors:
-            digest = hashlib.sha1(self.static_triangles().data, usedforsecurity=False).digest()
-            if size not in known or known[size][0] != digest:
-                known[size] = digest, super().floors(*size)
-            self._floors[size] = known[size][1]
-        return self._floors[size]
+    def _map_floors(self, triangles: Array, size: tuple[float, float]) -> FloorMap:
+        digest, known = hashlib.sha1(triangles.data, usedforsecurity=False).digest(), self._spares.floors
+        if size not in known or known[size][0] != digest:
+            known[size] = digest, super()._map_floors(triangles, size)
+        return known[size][1]
 
     def close(self) -> None:
         if "bullet" in vars(self):
             self.joints.close()
+            self._close_terrains()
             for solid in list(self._by_slot.values()):
                 self._remove(solid)
             self._spares.close()

@@ -110,6 +110,10 @@ class Bullet:
             self.spent += piece.size
         return self._shapes[piece]
 
+    def lacks_surface(self, piece: Piece) -> bool:
+        """Whether it is made of triangles, which are slow to hand over, and has not been yet."""
+        return piece.is_surface and piece not in self._shapes
+
     def add_body(self, piece: Piece, mass: float, position: Numbers, rotation: Numbers, maximal: bool) -> int:
         self.spent += body_size(piece)
         body: int = self.createMultiBody(

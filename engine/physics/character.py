@@ -29,6 +29,7 @@ PUSH_DEPTH = 0.04  # how far it leans into a light body, which physics then move
 SHOVE = 300  # newtons, with which it pushes a door
 TERMINAL_SPEED = 55
 CROUCH = 0.6  # of its height
+LONGEST_LEG, LEAST_LEG = 30, 1.0  # metres of a way over a terrain that are planned at once
 NEAR_ENOUGH = 1.0  # metres between a goal and the floor that stands for it
 
 
@@ -99,6 +100,11 @@ class Character(Collider):
         return vector(self._velocity)
 
     @property
+    def wish(self) -> Vector:
+        """How it is trying to move."""
+        return vector(self._wish)
+
+    @property
     def crouching(self) -> bool:
         return self._crouching
 
@@ -120,21 +126,21 @@ class Character(Collider):
     def walk_to(self, point: Numbers, speed: float = 1.5) -> bool:
         """Set off over the static floor to a point in the world. False, and nothing changes, if there is no way.
 
-        It stops there, at the next `move`, or when something has held it up for two seconds.
+        It stops there, at the next `move`, or when something has held it up for two seconds. A far point of a
+        `Terrain` is made for in legs, and it stops short if one of those leads no nearer.
         """
-        goal, floors = np.array(triple(point, "point"), float), self.floors()
-        route = floors.route(self.entity.world_position, goal, self.radius)
-        if route is None or np.linalg.norm((route[-1] - goal) * (1, 0.5, 1)) > NEAR_ENOUGH + floors.cell:
-            return False
-        if np.linalg.norm((route[-1] - goal) * LEVEL) < floors.cell:
-            route[-1] = goal
-        self._journey = Journey(route, positive(speed, "speed"))
-        self._wake()
-        return True
+        journey = self._plan(np.array(triple(point, "point"), float), positive(speed, "speed"))
+        if journey:
+            self._journey = journey
+            self._wake()
+        return journey is not None
 
     def floors(self) -> FloorMap:
-        """Where it fits, among all that is static."""
-        return self.app.physics.floors(self.height, self.step_height)
+        """Where it fits, among all that is static. Of a `Terrain`, the part around it."""
+        physics, around = self.app.physics, self.entity.world_position[None]
+        if not self.entity.placed and physics.settle() and (starts := physics.terrains.starts()) is not None:
+            around = starts[:1]
+        return physics.floors(self.height, self.step_height, around)
 
     def crouch(self, down: bool = True) -> None:
         """Duck, or stand up again as soon as there is room."""
@@ -161,12 +167,20 @@ class Character(Collider):
         gravity = -self.app.physics.gravity.y
         start = feet = np.array(self.entity.world_position)
         self._guard.start_from(feet, self._left_at)
+        terrains = self.app.physics.terrains
+        if terrains and terrains.lack(feet.tolist()):
+            self._velocity = np.zeros(3)
+            self._wake()
+            return
         if self._journey:
-            wish = self._journey.velocity(feet, dt)
-            self._wish, self._journey = (np.zeros(3), None) if wish is None else (wish, self._journey)
+            self._steer(self._journey, feet, dt)
         velocity = self._wish
         if self._support and self._support.exists:
             velocity = velocity + self._support.carries(feet, dt) * LEVEL / dt
+        if terrains and terrains.lack((feet + 2 * dt * velocity).tolist()):
+            velocity = np.zeros(3)
+            if self._journey:
+                self._journey.excuse()
         if self._jumping and self.grounded:
             self._rise, self._support = sqrt(2 * max(gravity, 0) * self.jump_height), None
         self._jumping = False
@@ -184,6 +198,35 @@ class Character(Collider):
             self._wake()  # whatever blocks it may be about to move
         if self._wants_crouch != self._crouching:
             self._change_stance(feet, own)
+
+    def _plan(self, goal: Array, speed: float) -> Journey | None:
+        physics, feet = self.app.physics, np.array(self.entity.world_position)
+        distance = float(np.linalg.norm(goal - feet))
+        way = np.linspace(feet, feet + (goal - feet) * min(1, LONGEST_LEG / max(distance, 1e-9)), 8)
+        floors = physics.floors(self.height, self.step_height, way)
+        route = floors.route(feet, goal, self.radius)
+        if route is not None and np.linalg.norm((route[-1] - goal) * (1, 0.5, 1)) <= NEAR_ENOUGH + floors.cell:
+            if np.linalg.norm((route[-1] - goal) * LEVEL) < floors.cell:
+                route[-1] = goal
+            return Journey(route, speed)
+        has_arrived = physics.terrains.surround(way)
+        if not physics.terrains or (has_arrived and distance <= LONGEST_LEG):
+            return None
+        stop = floors.towards(feet, goal, self.radius)
+        if np.linalg.norm(stop - goal) < distance - LEAST_LEG:
+            route = floors.route(feet, stop, self.radius)
+            return None if route is None else Journey(route, speed, beyond=goal)
+        return None if physics.terrains.surround(feet[None]) else Journey(feet[None], speed, beyond=goal)
+
+    def _steer(self, journey: Journey, feet: Array, dt: float) -> None:
+        wish = journey.velocity(feet, dt)
+        self._wish = np.zeros(3) if wish is None else wish
+        if wish is None and journey.beyond is not None and journey.has_arrived:
+            self._wake()
+            if self.app.physics.terrains.surround(feet[None]):
+                self._journey = self._plan(journey.beyond, journey.speed)
+        elif wish is None:
+            self._journey = None
 
     def _shove(self, dt: float) -> None:
         """Push what has a joint, no faster than it walks, and with a force that the joint can bear."""

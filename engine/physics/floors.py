@@ -112,6 +112,14 @@ class FloorMap:
                 return int(roomy[distances.argmin()])
         return None
 
+    def towards(self, start: Array, goal: Array, radius: float) -> Array:
+        """The point nearest to `goal` that a walker can reach from `start`."""
+        if (first := self.nearest(start, radius)) is None:
+            return start
+        regions = self.regions(radius)
+        reachable = self.points[regions == regions[first]]
+        return np.asarray(reachable[np.linalg.norm(reachable - goal, axis=1).argmin()])
+
     def joins(self, first: Array, second: Array) -> bool:
         """Whether floor, however narrow, leads from near one point to near another."""
         cells = [self.nearest(point, 0) for point in (first, second)]

@@ -57,8 +57,10 @@ class Form:
         elif geometry in (unit_box(), unit_sphere(), unit_cylinder()):
             self.pieces = [_hull_piece(np.unique(vertices.round(6), axis=0))]
         else:
-            triangles = self.triangles()
-            self.pieces = list(_surface_pieces(vertices, triangles, vertices[triangles].mean(axis=1)))
+            self.pieces = [
+                Piece("GEOM_MESH", {"vertices": some, "indices": indices})
+                for some, indices in split_mesh(vertices, self.triangles())
+            ]
         self.centre = glm.dvec3(*centre.tolist())
         """Of mass, from the entity's origin."""
         self.radius, self.reach = (float(np.linalg.norm(vertices - at, axis=1).max()) for at in (np.zeros(3), centre))
@@ -76,16 +78,18 @@ def _hull_piece(corners: Array) -> Piece:
     return Piece("GEOM_MESH", {"vertices": corners[:: -(-len(corners) // MOST_VERTICES)]})
 
 
-def _surface_pieces(vertices: Array, triangles: Array, centres: Array) -> Iterator[Piece]:
-    """Halve a mesh across its longest side until pybullet will take each piece."""
-    if len(triangles) <= MOST_TRIANGLES:
-        used, indices = np.unique(triangles.ravel(), return_inverse=True)
-        if len(used) <= MOST_VERTICES:
-            yield Piece("GEOM_MESH", {"vertices": vertices[used], "indices": indices.astype(np.uint16)})
-            return
-    order = np.argpartition(centres[:, np.ptp(centres, axis=0).argmax()], len(centres) // 2)
-    for half in np.array_split(order, 2):
-        yield from _surface_pieces(vertices, triangles[half], centres[half])
+def split_mesh(vertices: Array, triangles: Array, most: int = MOST_TRIANGLES) -> Iterator[tuple[Array, Array]]:
+    """Halve a mesh across its longest side until no part has over `most` triangles. Gives vertices and indices."""
+    waiting = [(triangles, vertices.T.take(triangles.T, axis=1).sum(axis=1))]
+    while waiting:
+        triangles, centres = waiting.pop()
+        if len(triangles) <= most:
+            used, indices = np.unique(triangles.ravel(), return_inverse=True)
+            if len(used) <= MOST_VERTICES:
+                yield vertices[used], indices.astype(np.uint16)
+                continue
+        order = np.argpartition(centres[np.ptp(centres, axis=1).argmax()], len(triangles) // 2)
+        waiting += [(triangles[half], centres.take(half, axis=1)) for half in np.array_split(order, 2)[::-1]]
 
 
 def _convex_hull(points: Array) -> tuple[Array, Array, float]:

@@ -10,11 +10,17 @@ PATIENCE = 2.0  # seconds without getting any further
 
 
 class Journey:
-    def __init__(self, points: Array, speed: float) -> None:
-        self._points, self._speed = points, speed
+    def __init__(self, points: Array, speed: float, beyond: Array | None = None) -> None:
+        """`beyond` is the goal, if the points are only the first leg of the way there."""
+        self._points, self.speed, self.beyond = points, speed, beyond
+        self.has_arrived = False
         self._next = 0
         self._stalled = 0.0
         self._nearest = np.inf
+
+    def excuse(self) -> None:
+        """It is held up by something that will pass."""
+        self._stalled = 0.0
 
     def velocity(self, feet: Array, dt: float) -> Array | None:
         """None once it has arrived, or has been held up for too long."""
@@ -27,6 +33,7 @@ class Journey:
         self._stalled += dt
         if distance < self._nearest - ARRIVED:
             self._nearest, self._stalled = distance, 0.0
-        if distance < ARRIVED or self._stalled > PATIENCE:
+        self.has_arrived = distance < ARRIVED
+        if self.has_arrived or self._stalled > PATIENCE:
             return None
-        return np.asarray(ahead / distance * min(self._speed, distance / dt))
+        return np.asarray(ahead / distance * min(self.speed, distance / dt))

@@ -7,7 +7,7 @@ from engine.physics.form import Piece
 from engine.physics.solid import Solid
 
 LEAST_WASTE = 4_000_000  # bytes; and half as much as is in use, as a large world takes long to make again
-BYTES_A_STEP = 500_000  # about 4 ms of work
+BYTES_A_STEP = 100_000  # about 1 ms of work
 
 
 class Renewal:
@@ -18,10 +18,11 @@ class Renewal:
         self._waiting: list[Piece] = []
 
     def advance(self, bullet: Bullet, solids: Collection[Solid]) -> Bullet | None:
-        """Do a step's share of the work. Gives the fresh world once it has the shapes of the solids."""
+        """Do a step's share of the work. Gives the fresh world once it has the shapes of the solids, which may repeat."""
         if self._fresh is None:
             if bullet.spent <= self._allowed:
                 return None
+            solids = dict.fromkeys(solids)
             forms = dict.fromkeys(solid.form for solid in solids)
             pieces = [piece for form in forms for piece in form.pieces]
             bodies = sum(body_size(piece) for solid in solids for piece in solid.form.pieces)
@@ -33,6 +34,9 @@ class Renewal:
         fresh, enough = self._fresh, self._fresh.spent + BYTES_A_STEP
         while self._waiting and fresh.spent < enough:
             fresh.shape(self._waiting.pop())
+        if not self._waiting:  # more may have come meanwhile
+            forms = dict.fromkeys(solid.form for solid in solids)
+            self._waiting = [piece for form in forms for piece in form.pieces if fresh.lacks_surface(piece)]
         if self._waiting:
             return None
         self._fresh = None

@@ -1,10 +1,16 @@
 """What an entity collides as."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from engine.component import Component
 from engine.geometry import Geometry
 from engine.maths import Triple
+
+if TYPE_CHECKING:
+    from engine.physics.terrain import Terrain
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,10 @@ class Collider(Physical):
 
     def abandon(self) -> None:
         """The app is closing before it was ready: stop any work in the background."""
+
+    def terrain(self) -> Terrain | None:
+        """For an entity that is not dynamic, it takes the place of `shape`, if the whole is too large to hold."""
+        return None
 
     def shape(self, dynamic: bool) -> Shape | None:
         """Called when physics first needs it, and again if the entity's scale or settings change."""

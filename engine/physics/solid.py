@@ -91,7 +91,7 @@ class Solid:
     def follow_entity(self) -> bool:
         """Go to where the entity is now. False if its scale has changed, which needs a new solid."""
         self.position, self.rotation, stretch = self._entity_pose()
-        self._place(self.position, self.rotation)
+        self.place(self.position, self.rotation)
         self.steps_to_go = 1
         return stretch is self.stretch or bool(np.abs(stretch - self.stretch).max() < 1e-6)
 
@@ -107,11 +107,11 @@ class Solid:
         if end:
             turn = end[1] * glm.inverse(start[1])
             velocity = (self._centre_at(*end) - self._centre_at(*start)) / dt - glm.dvec3(*gravity.tolist()) * dt
-            self._place(*start)
+            self.place(*start)
             self.set_motion(velocity, turn_vector(turn) / dt)
         else:
-            self._place(self.position, self.rotation)
-            self._set_state(self._bullet.ACTIVATION_STATE_SLEEP)
+            self.place(self.position, self.rotation)
+            self.sleep()
         return moving
 
     def _next_pose(self, dt: float) -> Placing | None:
@@ -186,6 +186,9 @@ class Solid:
     def wake(self) -> None:
         self._set_state(self._bullet.ACTIVATION_STATE_WAKE_UP)
 
+    def sleep(self) -> None:
+        self._set_state(self._bullet.ACTIVATION_STATE_SLEEP)
+
     def neighbours(self) -> set[int]:
         boxes = (self._bullet.getAABB(body) for body in self.ids)
         return {other for box in boxes for other in self._bullet.bodies_within(*box)} - set(self.ids)
@@ -213,7 +216,7 @@ class Solid:
     def _centre_at(self, position: glm.dvec3, rotation: glm.dquat) -> glm.dvec3:
         return position + rotation * self.form.centre
 
-    def _place(self, position: glm.dvec3, rotation: glm.dquat) -> None:
+    def place(self, position: glm.dvec3, rotation: glm.dquat) -> None:
         motion = self.motion() if self.is_dynamic else None
         centre = tuple(self._centre_at(position, rotation))
         for body in self.ids:

@@ -6,7 +6,7 @@ from engine.maths import Array
 from engine.physics.character import Character
 from engine.physics.footing import UP
 
-HEADINGS = 24
+HEADINGS, SIGHT = 24, 1000
 LEAST_FLOOR = 2.5  # square metres to move about in; the plinth of a scanned statue is no floor
 LEAST_SUMMIT = 15  # nor is the top of its head, however large the scan has made it
 
@@ -32,7 +32,9 @@ def best_view(character: Character, feet: Array, floor: Array) -> float:
     """The yaw at which the most points of `floor` are in sight."""
     yaws = np.arange(HEADINGS) * 2 * np.pi / HEADINGS
     eye, directions = feet + UP * 0.9 * character.height, [(-np.sin(yaw), 0, -np.cos(yaw)) for yaw in yaws]
-    hits = [character.app.physics.raycast(eye, direction, ignore=character.entity) for direction in directions]
+    physics = character.app.physics
+    physics.settle()
+    hits = [physics.first_hit(eye, eye + SIGHT * np.array(direction), character.entity) for direction in directions]
     sight = np.array([hit.distance if hit else np.inf for hit in hits])
     away = floor - feet
     sectors = np.round(np.arctan2(-away[:, 0], -away[:, 2]) / yaws[1]).astype(int) % HEADINGS

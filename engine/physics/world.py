@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,10 +17,12 @@ from engine.physics.contacts import Contacts
 from engine.physics.floors import FloorMap
 from engine.physics.grouping import Leaving, group_of, shape_of
 from engine.physics.linkage import Linkage
+from engine.physics.paving import Paving
 from engine.physics.renewal import Renewal
 from engine.physics.roster import Rosters
 from engine.physics.shape import Collider, Physical
 from engine.physics.solid import Group, Solid
+from engine.physics.terrains import Terrains
 from engine.physics.trigger import Triggers
 
 if TYPE_CHECKING:
@@ -28,7 +30,8 @@ if TYPE_CHECKING:
     from engine.scene import Scene
 
 ASLEEP_AFTER = 3  # looks that find nothing moved; one alone might catch a ball at the top of its flight
-NO_SLOTS = np.empty(0, np.intp)
+NO_SLOTS, NO_POINTS = np.empty(0, np.intp), np.empty((0, 3))
+LONGEST_FETCH = 50  # metres of a ray along which a terrain is waited for
 TRAILED, MOVERS = Group.DYNAMIC | Group.CHARACTER, ~Group.STATIC
 
 
@@ -58,7 +61,9 @@ class Physics:
         self._gravity = vector((0, -9.81, 0))
         self._last_poses: Array = np.empty(0)
         self._still_looks = ASLEEP_AFTER
-        self._floors: dict[tuple[float, float], FloorMap] = {}
+        self._floors: dict[tuple[float, float], tuple[FloorMap, dict[Solid, None]]] = {}
+        """With the pieces of terrain that each shows."""
+        self.terrains = Terrains()
         self.patient = True
         """Whether to wait for colliders that are still being built. The frames of a window do not."""
 
@@ -80,21 +85,35 @@ class Physics:
     @gravity.setter
     def gravity(self, value: Numbers) -> None:
         self._gravity = vector(triple(value, "gravity"))
-        for solid in self._rosters[Group.DYNAMIC].solids:
-            solid.wake()
         if "bullet" in vars(self):
             self.bullet.setGravity(*self._gravity)
-        self.wake()
+        self._wake_all()
 
     def raycast(
         self, origin: Numbers, direction: Numbers, distance: float = 1000, ignore: Entity | None = None
     ) -> Hit | None:
-        """The first solid along a ray. One that the ray starts inside, such as the player, is passed."""
+        """The first solid along a ray. One that the ray starts inside, such as the player, is passed.
+
+        Of a `Terrain`, a window's ray meets only what has arrived. Any other waits for its first 50 m.
+        """
         start, heading = np.array(triple(origin, "origin")), np.array(triple(direction, "direction"))
         heading = heading / positive(float(np.linalg.norm(heading)), "the length of direction")
         end = start + heading * positive(distance, "distance")
         self.settle()
-        at = start
+        hit = self.first_hit(start, end, ignore)
+        for paving in list(self.terrains.values()) if self.patient else ():
+            while True:
+                clear = min(hit.distance if hit else distance, LONGEST_FETCH)
+                missing = [one for one in paving.along(start, start + heading * clear) if one not in paving.laid]
+                if not missing:
+                    break
+                paving.complete(missing[:1])
+                hit = self.first_hit(start, end, ignore)
+        return hit
+
+    def first_hit(self, start: Array, end: Array, ignore: Entity | None) -> Hit | None:
+        """Between two points, of what pybullet holds now."""
+        at, heading = start, (end - start) / np.linalg.norm(end - start)
         while self.by_id and (end - at) @ heading > 0:
             body, _, _, point, normal = self.bullet.rayTest(at, end)[0]
             if body < 0:
@@ -106,29 +125,46 @@ class Physics:
         return None
 
     def static_triangles(self) -> Array:
-        """(N, 3, 3): the corners, in the world, of all that never moves."""
+        """(N, 3, 3): the corners, in the world, of all that never moves. Of a `Terrain`, what has arrived."""
         self.settle()
-        return np.concatenate([np.empty((0, 3, 3)), *(s.world_triangles() for s in self._rosters[Group.STATIC].solids)])
+        return self._triangles_with(solid for paving in self.terrains.values() for solid in paving.solids)
 
-    def floors(self, height: float, step_height: float) -> FloorMap:
-        """Kept until something static changes."""
+    def floors(self, height: float, step_height: float, around: Array = NO_POINTS) -> FloorMap:
+        """Kept until something static changes, or it lacks some of a `Terrain` that is `around` those points."""
         self.settle()
-        if (height, step_height) not in self._floors:
-            self._floors[height, step_height] = FloorMap.of_triangles(self.static_triangles(), height, step_height)
-        return self._floors[height, step_height]
+        size, pieces = (height, step_height), dict.fromkeys(self.terrains.solids_around(around))
+        floors, shown = self._floors.get(size, (None, {}))
+        if floors is None or not pieces.keys() <= shown.keys():
+            pieces |= {solid: None for solid in shown if solid.exists}
+            floors = self._map_floors(self._triangles_with(pieces), size)
+            self._floors[size] = floors, pieces
+        return floors
+
+    def _map_floors(self, triangles: Array, size: tuple[float, float]) -> FloorMap:
+        return FloorMap.of_triangles(triangles, *size)
+
+    def _triangles_with(self, pieces: Iterable[Solid]) -> Array:
+        solids = *self._rosters[Group.STATIC].solids, *pieces
+        return np.concatenate([np.empty((0, 3, 3)), *(solid.world_triangles() for solid in solids)])
 
     def solid_of(self, entity: Entity) -> Solid | None:
         return self._by_slot.get(entity.slot)
 
     def touching(self, first: Entity, second: Entity) -> bool:
         """Whether their bodies were in contact in the last step."""
-        solids = [solid.ids if (solid := self.solid_of(entity)) else [] for entity in (first, second)]
-        return any(self.bullet.getContactPoints(*pair) for pair in product(*solids))
+        for one, other in (first, second), (second, first):
+            if solid := self.solid_of(one):
+                points = (point for body in solid.ids for point in self.bullet.getContactPoints(body))
+                return any(point[2] in self.by_id and self.by_id[point[2]].entity is other for point in points)
+        return False
 
     def reshape(self, entity: Entity) -> None:
         """An entity's body, collider or mesh has changed. Its solid is made anew when next needed."""
         if solid := self._by_slot.get(entity.slot):
             self._remove(solid)
+        if paving := self.terrains.pop(entity.slot, None):
+            paving.close()
+            self._disturb_all()
         if solid or Physical in entity:
             self._unbuilt[entity] = None
 
@@ -149,8 +185,8 @@ class Physics:
                 collider = entity.get(Collider)
                 if not self.patient and collider and not collider.ready(bool(group_of(entity) & Group.DYNAMIC)):
                     continue
-                if entity.alive:
-                    self._build(entity)
+                if entity.alive and not self._build(entity):
+                    continue
             except PhysicsError:  # it is left out until it changes, so that the rest can go on
                 del self._unbuilt[entity]
                 raise
@@ -163,10 +199,13 @@ class Physics:
     def step(self, interpolate: bool) -> None:
         """With `interpolate`, also note where things were, for frames drawn before the next step."""
         transforms = self._transforms
-        if not self.settle() or self._still_looks >= ASLEEP_AFTER or not (self.by_id or "bullet" in vars(self)):
+        is_settled = self.settle()
+        if is_settled and self.terrains:
+            self._pave()
+        if not is_settled or self._still_looks >= ASLEEP_AFTER or not (self.by_id or "bullet" in vars(self)):
             transforms.trail(NO_SLOTS, NO_SLOTS)
             return
-        if fresh := self._renewal.advance(self.bullet, self._by_slot.values()):
+        if fresh := self._renewal.advance(self.bullet, self.by_id.values()):
             self._move_to(fresh)
         trailed = self._rosters[TRAILED].slots if interpolate else NO_SLOTS
         before = transforms.poses(trailed) if interpolate else NO_SLOTS
@@ -186,6 +225,7 @@ class Physics:
     def close(self) -> None:
         for collider in filter(None, (entity.get(Collider) for entity in self._unbuilt)):
             collider.abandon()
+        self._close_terrains()
         self._renewal.close()
         self.joints.close()
         if "bullet" in vars(self):
@@ -197,9 +237,19 @@ class Physics:
             for known in self.by_id, self._by_slot, self._rosters:
                 known.clear()
 
+    def _close_terrains(self) -> None:
+        while self.terrains:
+            self.terrains.popitem()[1].close()
+
+    def _pave(self) -> None:
+        if self._still_looks < ASLEEP_AFTER:
+            self.terrains.review(self._rosters[Group.CHARACTER], self._rosters[Group.DYNAMIC], self._dt)
+        for paving in self.terrains.values():
+            paving.advance()
+
     def _move_to(self, fresh: Bullet) -> None:
         self._catch_up()
-        solids = self._by_slot.values()
+        solids, sleepers = dict.fromkeys(self.by_id.values()), self.terrains.resting_on_nothing()
         fresh.setGravity(*self._gravity)
         fresh.inherit(self.bullet, {solid.form for solid in solids})
         for solid in solids:
@@ -211,6 +261,8 @@ class Physics:
         self._rosters.clear()
         self.by_id = {body: solid for solid in solids for body in solid.ids}
         self.joints.fasten()
+        for solid in sleepers:
+            solid.sleep()
 
     def _simulate(self) -> None:
         self._leaving.advance(self.bullet, self.by_id)
@@ -219,9 +271,12 @@ class Physics:
         self.settle()
         self._driven = {solid: None for solid in self._driven if solid.drive(self._dt, self._gravity)}
         self.joints.advance(self._dt)
-        self.bullet.stepSimulation()
-        self.joints.measure()
         dynamic = self._rosters[Group.DYNAMIC]
+        self.terrains.hold(dynamic, self._dt)
+        self.bullet.stepSimulation()
+        if self.terrains.put_back():
+            self.wake()
+        self.joints.measure()
         if not dynamic.solids:
             self._still_looks += 1
             return
@@ -247,6 +302,10 @@ class Physics:
     def _follow(self, moved: set[int]) -> None:
         if self.triggers.follow(moved):
             self.wake()
+        for slot in moved & self.terrains.keys():
+            self._disturb_all()
+            if not self.terrains[slot].follow_entity():
+                self.reshape(self.terrains[slot].entity)
         for slot in sorted(moved & self._by_slot.keys()):
             self._catch_up()
             solid = self._by_slot[slot]
@@ -265,10 +324,15 @@ class Physics:
                 self._leaving.admit(solid, self.bullet, self.by_id)
         self.joints.follow(moved)
 
-    def _build(self, entity: Entity) -> None:
-        group = group_of(entity)
+    def _build(self, entity: Entity) -> bool:
+        """False if there is more to do in a later frame."""
+        group, collider = group_of(entity), entity.get(Collider)
+        if collider and not group & Group.DYNAMIC and (terrain := collider.terrain()):
+            self.terrains[entity.slot] = Paving(self, entity, terrain)
+            self._disturb_all()
+            return True
         if (shape := shape_of(entity, group)) is None:
-            return
+            return True
         self._catch_up()
         body = entity.get(Body)
         solid = self._by_slot[entity.slot] = Solid(self.bullet, entity, shape, group, body)
@@ -279,6 +343,7 @@ class Physics:
             body.bind(solid)
         self._disturb_around(solid)
         self._leaving.admit(solid, self.bullet, self.by_id)
+        return True
 
     def _remove(self, solid: Solid) -> None:
         self._catch_up()
@@ -293,6 +358,16 @@ class Physics:
         self._driven.pop(solid, None)
         self._leaving.forget(solid)
         self._rosters.forget(solid.group)
+
+    def _disturb_all(self) -> None:
+        """A terrain has come, gone or moved."""
+        self._floors.clear()
+        self._wake_all()
+
+    def _wake_all(self) -> None:
+        self.wake()
+        for solid in self._rosters[Group.DYNAMIC].solids:
+            solid.wake()
 
     def _disturb_around(self, solid: Solid) -> None:
         """It has come, gone or moved."""

@@ -20,7 +20,7 @@ def build(recipe: Recipe, progress: Progress) -> Geometry | None:
     rows = np.flatnonzero((cloud.opacities >= LEAST_OPACITY) & recipe.keeps(cloud.centers))
     if not len(rows):
         return None
-    grid = Grid.around(cloud, rows, recipe.to_upright)
+    grid = Grid.around(cloud, rows, recipe.to_upright, is_tile=recipe.square is not None)
     progress(0.15)
     covered = grid.coverage()
     solid = grid.without_floaters(covered.where(covered.layers >= SOLID))
@@ -37,6 +37,11 @@ def build(recipe: Recipe, progress: Progress) -> Geometry | None:
     if not len(triangles):
         return None
     vertices, triangles = _hull(vertices[np.unique(triangles)]) if recipe.convex else _simplified(vertices, triangles)
+    if recipe.square is not None:  # only now, as the rim of what was built is rounded off
+        corners, (low, high) = grid.to_metres(vertices)[:, ::2][triangles], recipe.square
+        triangles = triangles[((corners.max(axis=1) > low) & (corners.min(axis=1) < high)).all(axis=1)]
+        if not len(triangles):
+            return None
     progress(1)
     return Geometry(grid.to_metres(vertices) @ (recipe.righting @ to_cloud).T, triangles)
 

@@ -21,6 +21,8 @@ class Recipe:
     """3 x 3, from the cloud to a frame with y up and in metres, where the sizes of doors and floaters are known."""
     boxes: Boxes
     convex: bool
+    square: Array | None = None
+    """If it is one tile of many: the lowest and highest x and z to keep, in the upright frame."""
 
     @property
     def offset(self) -> Array:
@@ -30,7 +32,7 @@ class Recipe:
     @cached_property
     def settings(self) -> bytes:
         numbers = self.righting, self.to_upright, self.boxes.crop - self.offset, self.boxes.erase - self.offset
-        return b"".join((array.round(6) + 0.0).tobytes() for array in numbers) + bytes([self.convex])
+        return as_key(*numbers) + bytes([self.convex])
 
     def keeps(self, points: Array, slack: float = 0) -> Array:
         """Whether each point, in the cloud's frame, passes the boxes. `slack` metres widen the crop."""
@@ -40,13 +42,17 @@ class Recipe:
         return Boxes(self.boxes.crop + widening, self.boxes.erase).keeps(points @ self.righting.T + self.offset)
 
     def digest(self) -> str:
-        digest = hashlib.sha256(_code() + self.settings)
+        digest = hashlib.sha256(code() + self.settings)
         for array in self.cloud.centers, self.cloud.scales, self.cloud.rotations, self.cloud.opacities:
             digest.update(array.data)
         return digest.hexdigest()[:40]
 
 
+def as_key(*arrays: Array) -> bytes:
+    return b"".join((array.round(6) + 0.0).tobytes() for array in arrays)
+
+
 @cache
-def _code() -> bytes:
+def code() -> bytes:
     """So that no release reads what another one built."""
     return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))

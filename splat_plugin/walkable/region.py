@@ -10,7 +10,7 @@ from engine import Array
 from splat_plugin import voxels
 from splat_plugin.cloud import sample
 
-FINEST_VOXEL = 0.05
+FINEST_VOXEL, TILE_VOXEL = 0.05, 0.1
 MOST_VOXELS = 300_000  # of surface; the time and memory of a build follow from this
 DOOR_VOXEL = 0.15  # larger ones close a 70 cm door, which is worth up to four times as many
 FEWEST_ACROSS = 50  # voxels, for a small object
@@ -19,7 +19,7 @@ FULLEST_BLOCK = 1.5 * BLOCK**2  # square metres of surface in one
 BACKDROP = 0.08  # of the density that a typical splat is surrounded by
 
 
-def choose(centers: Array, areas: Array) -> tuple[Array, float]:
+def choose(centers: Array, areas: Array, is_tile: bool) -> tuple[Array, float]:
     """Which splats to use, and the size of a voxel. `centers` are metres from the middle of the scan."""
     cells = np.floor(centers / BLOCK).clip(2 - voxels.MIDDLE, voxels.MIDDLE - 2).astype(np.int64)
     keys, block_of, counts = np.unique(voxels.keys_of(cells), return_inverse=True, return_counts=True)
@@ -33,8 +33,8 @@ def choose(centers: Array, areas: Array) -> tuple[Array, float]:
     densest_first = np.argsort(-density)
     typical = density[densest_first[np.searchsorted(np.cumsum(counts[densest_first]), len(centers) / 2)]]
     wanted = density >= BACKDROP * typical
-    wanted[densest_first] |= np.cumsum(surface[densest_first]) <= MOST_VOXELS * FINEST_VOXEL**2
+    wanted[densest_first] |= np.cumsum(surface[densest_first]) <= MOST_VOXELS * (TILE_VOXEL if is_tile else FINEST_VOXEL) ** 2
     size = 2 * float(np.percentile(np.linalg.norm(sample(centers), axis=1), 95) + np.sqrt(np.median(sample(areas))))
-    finest = min(FINEST_VOXEL, max(size / FEWEST_ACROSS, 1e-6))
+    finest = TILE_VOXEL if is_tile else min(FINEST_VOXEL, max(size / FEWEST_ACROSS, 1e-6))
     affordable = float(np.sqrt(surface[wanted].sum() / MOST_VOXELS))
     return wanted[block_of], max(finest, min(affordable, DOOR_VOXEL), affordable / 2)

@@ -26,16 +26,18 @@ class Grid:
     middle: Array
     """Where the voxels are counted from, in metres."""
     footprints: Footprints
+    is_tile: bool
 
     @classmethod
-    def around(cls, cloud: SplatCloud, rows: Array, linear: Array) -> "Grid":
+    def around(cls, cloud: SplatCloud, rows: Array, linear: Array, is_tile: bool = False) -> "Grid":
         """`linear` takes the cloud to an upright frame in metres. The scan's backdrop may be left out."""
         middle = np.median(cloud.centers[sample(rows)], axis=0)
         centers = (cloud.centers.take(rows, axis=0) - middle) @ linear.T.astype(np.float32)
-        wanted, voxel = region.choose(centers, 2 * Footprints(cloud, rows, linear).areas)
+        wanted, voxel = region.choose(centers, 2 * Footprints(cloud, rows, linear).areas, is_tile)
         wanted &= np.einsum("nk,nk->n", centers, centers) < (voxel * (voxels.MIDDLE - 2 * coverage.WIDEST)) ** 2
         rows = rows[wanted]
-        return cls(rows, centers[wanted] / voxel, voxel, linear @ middle, Footprints(cloud, rows, linear / voxel))
+        footprints = Footprints(cloud, rows, linear / voxel)
+        return cls(rows, centers[wanted] / voxel, voxel, linear @ middle, footprints, is_tile)
 
     def to_metres(self, points: Array) -> Array:
         return np.asarray(points * self.voxel + self.middle)
@@ -48,4 +50,5 @@ class Grid:
             return solid
         islands = voxels.label(solid.keys)
         areas = np.bincount(islands, solid.layers) * self.voxel**2
-        return solid.where(areas[islands] >= min(LEAST_ISLAND, LEAST_SHARE * areas.sum(), areas.max()))
+        least = LEAST_ISLAND if self.is_tile else min(LEAST_ISLAND, LEAST_SHARE * areas.sum(), areas.max())
+        return solid.where(areas[islands] >= least)
