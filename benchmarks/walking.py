@@ -31,7 +31,7 @@ COLLIDER = """if True:
 
 
 @contextmanager
-def _place(options: Namespace, name: str, level: int) -> Iterator[tuple[App, list[Array], list[Array]]]:
+def _place(options: Namespace, name: str, level: int | None) -> Iterator[tuple[App, list[Array], list[Array]]]:
     """The app, and the scan's paths and blocked pairs in its world."""
     walks = json.loads((options.shared / "scans/walks" / f"{name}.json").read_bytes())
     with App([SplatPlugin()], headless=True) as app:
@@ -56,23 +56,25 @@ def _walk(app: App, walker: Entity, goal: Array) -> bool:
 def paths(options: Namespace, scratch: Path) -> Iterator[Row]:
     for name, coarsest in PLACES.items():
         for level in coarsest, coarsest - 1:
-            with _place(options, name, level) as (app, routes, blocked):
-                walker, reached, errors, crossed = app.scene.spawn(Character()), [], [], 0
-                for route in [*routes, *(route[::-1] for route in routes)]:
-                    walker[Character].teleport(route[0] + (0, 0.1, 0))
-                    for point in route[1:]:
-                        reached.append(_walk(app, walker, point))
-                        errors.append(abs(walker.position.y - point[1]))
-                for start, end in [*blocked, *(pair[::-1] for pair in blocked)]:
-                    walker[Character].teleport(start + np.array([0, 0.1, 0]))
-                    crossed += _walk(app, walker, end)
-            figures = (
-                f"{sum(reached)} of {len(reached)} points, both ways; {crossed} of {2 * len(blocked)} walls crossed"
-            )
-            met = all(reached) and not crossed and max(errors) <= 0.1
-            yield Row(
-                f"paths, {name} level {level}", figures, f"feet within {100 * max(errors):.1f} cm", "all; 10 cm", met
-            )
+            yield follow_paths(options, name, level)
+
+
+def follow_paths(options: Namespace, name: str, level: int | None) -> Row:
+    """With no level, the scan is streamed."""
+    with _place(options, name, level) as (app, routes, blocked):
+        walker, reached, errors, crossed = app.scene.spawn(Character()), [], [], 0
+        for route in [*routes, *(route[::-1] for route in routes)]:
+            walker[Character].teleport(route[0] + (0, 0.1, 0))
+            for point in route[1:]:
+                reached.append(_walk(app, walker, point))
+                errors.append(abs(walker.position.y - point[1]))
+        for start, end in [*blocked, *(pair[::-1] for pair in blocked)]:
+            walker[Character].teleport(start + np.array([0, 0.1, 0]))
+            crossed += _walk(app, walker, end)
+    what = f"paths, {name} {'streamed' if level is None else f'level {level}'}"
+    figures = f"{sum(reached)} of {len(reached)} points, both ways; {crossed} of {2 * len(blocked)} walls crossed"
+    met = all(reached) and not crossed and max(errors) <= 0.1
+    return Row(what, figures, f"feet within {100 * max(errors):.1f} cm", "all; 10 cm", met)
 
 
 def find_ups(options: Namespace, scratch: Path) -> Iterator[Row]:

@@ -62,7 +62,7 @@ class Paving:
 
     def lacks(self, point: Iterable[float]) -> bool:
         """Whether there may be ground at a point of the world that has not been laid."""
-        x, y, z, _ = self._quickly_to_grid * glm.dvec4(*point, 1)
+        x, y, z = self._quickly_to_grid * glm.dvec3(*point)
         (first_i, first_j), (last_i, last_j), i, j = self._first, self._last, floor(x), floor(z)
         is_over = first_i <= i <= last_i and first_j <= j <= last_j and y >= self.terrain.bounds[0, 1] - 1
         return is_over and (i, j) not in self.laid

@@ -18,11 +18,11 @@ class Renewal:
         self._waiting: list[Piece] = []
 
     def advance(self, bullet: Bullet, solids: Collection[Solid]) -> Bullet | None:
-        """Do a step's share of the work. Gives the fresh world once it has the shapes of the solids, which may repeat."""
+        """Do a step's share of the work. Gives the fresh world once it has the shapes of the solids."""
         if self._fresh is None:
             if bullet.spent <= self._allowed:
                 return None
-            solids = dict.fromkeys(solids)
+            solids = dict.fromkeys(solids)  # one of many pieces is listed for each
             forms = dict.fromkeys(solid.form for solid in solids)
             pieces = [piece for form in forms for piece in form.pieces]
             bodies = sum(body_size(piece) for solid in solids for piece in solid.form.pieces)

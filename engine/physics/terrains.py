@@ -47,14 +47,15 @@ class Terrains(dict[int, Paving]):
         return np.concatenate([np.empty((0, 3)), *known]) if len(known) == len(self) else None
 
     def review(self, characters: Roster, bodies: Roster, dt: float) -> None:
-        movers = [(one.position, one.entity[Character].wish, one.entity[Character].radius) for one in characters.solids]
+        walkers = ((solid.position, solid.entity[Character]) for solid in characters.solids)
+        movers = [(*feet, *walker.wish.tolist(), walker.radius) for feet, walker in walkers]
         self._resting = []
         for solid in bodies.solids:
             if (motion := solid.motion()) == STILL:
                 self._resting.append(solid)
             else:
-                movers.append((solid.mass_pose()[0], motion[0], solid.form.reach))
-        rows = np.array([(*position, *velocity, radius) for position, velocity, radius in movers]).reshape(-1, 7)
+                movers.append((*solid.mass_pose()[0], *motion[0], solid.form.reach))
+        rows = np.reshape(movers, (-1, 7))
         for paving in self.values():
             paving.review(rows[:, :3], rows[:, 3:6], rows[:, 6], len(characters.solids), dt)
 

@@ -42,9 +42,9 @@ class Adjuster(Script):
     def update(self, dt: float) -> None:
         prompts = ["Aim at a point, and press M", "Aim at a second point, and press M"]
         prompt = [*prompts, f"Type their real distance, then Enter: {self._typed} m"][len(self._marks)]
-        self.app.hud.text = (
-            (prompt if self._measuring else "") if self.app.physics.settle() else "Making it walkable..."
-        )
+        physics, ahead = self.app.physics, self.entity.world_position + self.entity[Character].wish / 10
+        is_ready = physics.settle() and self.entity[FirstPerson].stance and not physics.terrains.lack(ahead.tolist())
+        self.app.hud.text = (prompt if self._measuring else "") if is_ready else "Making it walkable..."
         self.app.hud.center = "+" if self._measuring and len(self._marks) < 2 else ""
 
     def _toggle_collider(self) -> None:

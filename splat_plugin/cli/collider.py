@@ -13,7 +13,7 @@ from splat_plugin.walkable.recipe import Recipe
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scan", help=SCAN_HELP)
     add_output(parser, "OUT.glb")
-    parser.add_argument("--level", type=int, help="of a streamed SOG; default: the one that `walk` takes")
+    parser.add_argument("--level", type=int, help="of a streamed SOG; default: the finest of a modest size")
     add_placement_options(parser)
 
 
@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.out.suffix.lower() != ".glb":
         raise ValueError(f"{arguments.out}: its name must end in .glb")
     check_output(arguments, [arguments.scan])
-    cloud, level = load_level(arguments.scan, arguments.level)
+    cloud = load_level(arguments.scan, arguments.level)
     placement = Placement.choose(cloud, arguments)
     recipe = Recipe(cloud, placement.righting, placement.scale * placement.righting, placement.boxes, convex=False)
     with progress_bar("Building the collider") as progress:
@@ -30,4 +30,4 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("nothing in the scan is solid enough to collide with")
     write_glb(geometry.vertices, geometry.triangles, recipe.offset, arguments.out)
     print(f"Wrote {len(geometry.triangles):,} triangles, upright and in the scan's units. To use them:")
-    print(placement.spawn_line(arguments.scan, level, mesh=arguments.out))
+    print(placement.spawn_line(arguments.scan, arguments.level, mesh=arguments.out))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from splat_plugin.cloud import SplatCloud
@@ -10,7 +10,7 @@ from splat_plugin.formats import Scan, open_scan
 from splat_plugin.formats.sources import name_of
 from splat_plugin.progress import Progress, silent
 
-WINDOW_SPLATS = 2_000_000
+MODEST_SPLATS = 2_000_000
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def tell(name: object, notes: Iterable[str]) -> None:
 
 @contextmanager
 def reading(location: str) -> Iterator[Scan]:
-    with progress_bar(f"Reading {Path(name_of(location)).name}") as progress, open_scan(location, progress) as scan:
+    with reading_bar(location) as progress, open_scan(location, progress) as scan:
         yield scan
     tell(scan.name, scan.notes)
 
@@ -46,15 +46,22 @@ def load_scan(location: str, level: int) -> SplatCloud:
         return scan.load(level)
 
 
-def load_level(location: str, level: int | None) -> tuple[SplatCloud, int]:
-    """With no level given, one that a window can draw."""
+def load_level(location: str, level: int | None) -> SplatCloud:
+    """With no level given, one that is quick to work on."""
     with reading(location) as scan:
         if level is None:
-            small = (index for index, count in enumerate(scan.levels) if count <= WINDOW_SPLATS)
+            small = (index for index, count in enumerate(scan.levels) if count <= MODEST_SPLATS)
             level = next(small, max(len(scan.levels) - 1, 0))
             if level:
                 print(f"Using level {level}, of {scan.levels[level]:,} splats. --level picks another; 0 is the finest.")
-        cloud = scan.load(level)
+        return not_empty(scan.load(level), location)
+
+
+def reading_bar(location: str) -> AbstractContextManager[Progress]:
+    return progress_bar(f"Reading {Path(name_of(location)).name}")
+
+
+def not_empty(cloud: SplatCloud, location: str) -> SplatCloud:
     if not len(cloud):
-        raise ValueError(f"{scan.name}: it holds no splats")
-    return cloud, level
+        raise ValueError(f"{name_of(location)}: it holds no splats")
+    return cloud

@@ -21,6 +21,10 @@ def add_up_option(parser: argparse.ArgumentParser, default: str | None) -> None:
     )
 
 
+def add_level_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--level", type=int, help="read one level whole, 0 being the finest; default: stream them")
+
+
 def add_crop_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--crop", type=float, nargs=6, metavar=CORNERS, help="a box to keep: upright, in the scan's units"

@@ -11,6 +11,7 @@ from splat_plugin import SplatCloud
 from splat_plugin.axes import AXES, Up, righting_matrix, up_vector
 from splat_plugin.boxes import Boxes
 from splat_plugin.cli.options import CORNERS, add_crop_option, add_up_option, positive
+from splat_plugin.lod.stream import Stream
 from splat_plugin.survey.scale import estimate_scale
 from splat_plugin.survey.up import estimate_up
 
@@ -46,8 +47,11 @@ class Placement:
     erase: Array
 
     @classmethod
-    def choose(cls, cloud: SplatCloud, arguments: argparse.Namespace) -> "Placement":
-        """From the options, and from the splats where those are silent. It prints what it has guessed."""
+    def choose(cls, cloud: SplatCloud, arguments: argparse.Namespace, stream: Stream | None = None) -> "Placement":
+        """From the options, and from the splats where those are silent. It prints what it has guessed.
+
+        `cloud` is the overview of any `stream`.
+        """
         up, scale = arguments.up, arguments.scale
         if up == "auto":
             estimate = estimate_up(cloud)
@@ -58,7 +62,7 @@ class Placement:
             first, second = np.reshape(arguments.measure[:6], (2, 3))
             scale = measured_scale(first, second, arguments.measure[6])
         elif scale is None:
-            scale, reason = estimate_scale(cloud, up_vector(up))
+            scale, reason = estimate_scale(cloud, up_vector(up), stream.count / len(cloud) if stream else 1)
             print(f"The scale is {scale:g}: {reason}. --scale sets another.")
         crop = None if arguments.crop is None else np.reshape(arguments.crop, (2, 3))
         return cls(up, scale, crop, np.reshape(arguments.erase, (-1, 2, 3)))
@@ -73,7 +77,7 @@ class Placement:
 
     def spawn_line(self, scan: str, level: int | None, mesh: Path | None = None) -> str:
         """Python that places the scan this way."""
-        splats = [repr(scan), f"up={self.up!r}", *([f"level={level}"] if level else [])]
+        splats = [repr(scan), f"up={self.up!r}", *([f"level={level}"] if level is not None else [])]
         collider = [f"crop={self.crop.tolist()}"] if self.crop is not None else []
         collider += [f"erase={self.erase.tolist()}"] if len(self.erase) else []
         collider = [f"mesh={str(mesh)!r}"] if mesh else collider

@@ -5,9 +5,7 @@ import argparse
 import numpy as np
 
 from engine import Camera, Orbit, transform_points
-from splat_plugin import Splats
-from splat_plugin.cli.drawing import add_window_options, make_app
-from splat_plugin.cli.loading import load_level
+from splat_plugin.cli.drawing import add_window_options, make_app, open_splats
 from splat_plugin.cli.options import SCAN_HELP, add_up_option
 from splat_plugin.cloud import sample
 
@@ -20,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with make_app(arguments) as app:
-        splats = Splats(load_level(arguments.scan, arguments.level)[0], up=arguments.up)
+        splats = open_splats(arguments.scan, arguments.level, arguments.up)
         app.scene.spawn(splats)
         # The bulk of the splats, not their bounds, which a few in the sky would set.
         centers = transform_points(splats.matrix, sample(splats.cloud.centers) + splats.cloud.origin)

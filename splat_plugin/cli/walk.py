@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from engine import Array, Body, Entity, FirstPerson, Script, Sphere, transform_points
-from splat_plugin import HOUSE, SplatCollider, Splats
+from splat_plugin import HOUSE, SplatCollider
 from splat_plugin.cli.adjusting import Adjuster
-from splat_plugin.cli.drawing import add_window_options, make_app
-from splat_plugin.cli.loading import load_level, progress_bar
+from splat_plugin.cli.drawing import add_window_options, make_app, open_splats
+from splat_plugin.cli.loading import progress_bar
 from splat_plugin.cli.options import SCAN_HELP
 from splat_plugin.cli.placement import Placement, add_placement_options
 from splat_plugin.cli.tour import tour
@@ -51,16 +51,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     folder = _tour_folder(arguments.tour)
     with make_app(arguments, headless=bool(folder)) as app:
-        cloud, level = load_level(arguments.scan, arguments.level)
+        splats = open_splats(arguments.scan, arguments.level)
+        cloud = splats.cloud
 
         def report(placement: Placement) -> None:
-            print(placement.spawn_line(arguments.scan, level), flush=True)
+            print(placement.spawn_line(arguments.scan, arguments.level), flush=True)
 
-        report(placement := Placement.choose(cloud, arguments))
+        report(placement := Placement.choose(cloud, arguments, splats.stream))
+        splats.up = placement.up
         with progress_bar("Making it walkable") as progress:
             collider = SplatCollider(placement.crop, placement.erase, progress=progress)
-            scan = app.scene.spawn(Splats(cloud, up=placement.up), collider, name="scan", scale=placement.scale)
-            sights = transform_points(scan[Splats].matrix, sample(cloud.centers) + cloud.origin)
+            scan = app.scene.spawn(splats, collider, name="scan", scale=placement.scale)
+            sights = transform_points(splats.matrix, sample(cloud.centers) + cloud.origin)
             player = app.scene.spawn(FirstPerson(), name="player", position=_first_guess(sights))
             x, _, z = player.position - np.median(sights, axis=0)
             player.yaw = np.degrees(np.arctan2(x, z))  # towards the bulk of the scan

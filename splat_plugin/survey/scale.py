@@ -20,7 +20,8 @@ class Scale(NamedTuple):
     reason: str
 
 
-def estimate_scale(cloud: SplatCloud, up: Array) -> Scale:
+def estimate_scale(cloud: SplatCloud, up: Array, thinning: float = 1) -> Scale:
+    """Each splat stands for `thinning` of the scan's, which may so be wider, and has finer ones than these."""
     patches = gather(cloud)
     if patches is None:
         return Scale(1, "there are too few splats to judge by")
@@ -33,7 +34,8 @@ def estimate_scale(cloud: SplatCloud, up: Array) -> Scale:
             return Scale(1, f"its rooms are {height:.1f} high, which looks like metres")
         if width > ROOM_PLAN * height:
             return Scale(_rounded(USUAL_ROOM / height), f"its rooms are {height:.3g} high, taken to be {USUAL_ROOM} m")
-    if WIDTHS[0] <= width <= WIDTHS[1] and np.median(np.median(sample(cloud.scales), axis=1)) <= COARSEST_SPLAT:
+    typical, leeway = np.median(np.median(sample(cloud.scales), axis=1)), np.sqrt(max(thinning, 1))
+    if WIDTHS[0] <= width <= WIDTHS[1] * leeway and typical <= COARSEST_SPLAT * leeway:
         return Scale(1, f"it is {width:.3g} across, which may well be metres")
     return Scale(_rounded(USUAL_WIDTH / width), f"it is {width:.3g} across, taken to be {USUAL_WIDTH:.0f} m")
 

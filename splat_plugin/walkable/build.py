@@ -11,7 +11,7 @@ from splat_plugin.walkable.solids import Grid
 
 LEAST_OPACITY = 0.2
 SOLID = 0.1  # layers of blurred coverage; an opaque sheet gives its voxel a half, and those beside it a quarter
-MOST_TRIANGLES, FEW_TRIANGLES = 160_000, 8_000
+MOST_TRIANGLES, MOST_IN_A_TILE, FEW_TRIANGLES = 160_000, 50_000, 8_000
 HULL_CORNERS = 48
 
 
@@ -36,7 +36,10 @@ def build(recipe: Recipe, progress: Progress) -> Geometry | None:
     triangles = triangles[recipe.keeps(grid.to_metres(vertices) @ to_cloud.T, slack=grid.voxel)[triangles].all(axis=1)]
     if not len(triangles):
         return None
-    vertices, triangles = _hull(vertices[np.unique(triangles)]) if recipe.convex else _simplified(vertices, triangles)
+    if recipe.convex:
+        vertices, triangles = _hull(vertices[np.unique(triangles)])
+    else:
+        vertices, triangles = _simplified(vertices, triangles, MOST_IN_A_TILE if grid.is_tile else MOST_TRIANGLES)
     if recipe.square is not None:  # only now, as the rim of what was built is rounded off
         corners, (low, high) = grid.to_metres(vertices)[:, ::2][triangles], recipe.square
         triangles = triangles[((corners.max(axis=1) > low) & (corners.min(axis=1) < high)).all(axis=1)]
@@ -46,8 +49,8 @@ def build(recipe: Recipe, progress: Progress) -> Geometry | None:
     return Geometry(grid.to_metres(vertices) @ (recipe.righting @ to_cloud).T, triangles)
 
 
-def _simplified(vertices: Array, triangles: Array) -> tuple[Array, Array]:
-    most = min(MOST_TRIANGLES, max(FEW_TRIANGLES, len(triangles) // 8))
+def _simplified(vertices: Array, triangles: Array, limit: int) -> tuple[Array, Array]:
+    most = min(limit, max(FEW_TRIANGLES, len(triangles) // 8))
     if len(triangles) > most:
         vertices, triangles = fast_simplification.simplify(vertices, triangles, target_count=most)
     return vertices, triangles

@@ -13,7 +13,7 @@ from splat_plugin.formats.sources import is_url, name_of
 from splat_plugin.formats.trees import Part, Tile, TileTree
 from splat_plugin.lod.gathering import gather
 
-MOST_GATHERED, MOST_READ, MOST_KEPT = 1_000_000, 3_000_000, 2_000_000  # splats, of about 60 bytes
+MOST_GATHERED, MOST_READ, MOST_KEPT = 700_000, 3_000_000, 1_000_000  # splats, of about 60 bytes
 OVERVIEW_SPLATS = 150_000
 
 

@@ -33,7 +33,9 @@ def choose(centers: Array, areas: Array, is_tile: bool) -> tuple[Array, float]:
     densest_first = np.argsort(-density)
     typical = density[densest_first[np.searchsorted(np.cumsum(counts[densest_first]), len(centers) / 2)]]
     wanted = density >= BACKDROP * typical
-    wanted[densest_first] |= np.cumsum(surface[densest_first]) <= MOST_VOXELS * (TILE_VOXEL if is_tile else FINEST_VOXEL) ** 2
+    wanted[densest_first] |= (
+        np.cumsum(surface[densest_first]) <= MOST_VOXELS * (TILE_VOXEL if is_tile else FINEST_VOXEL) ** 2
+    )
     size = 2 * float(np.percentile(np.linalg.norm(sample(centers), axis=1), 95) + np.sqrt(np.median(sample(areas))))
     finest = TILE_VOXEL if is_tile else min(FINEST_VOXEL, max(size / FEWEST_ACROSS, 1e-6))
     affordable = float(np.sqrt(surface[wanted].sum() / MOST_VOXELS))

@@ -47,7 +47,7 @@ class Tiling:
     def column(self, square: tuple[int, int], margin: float) -> Array:
         """Two corners in the upright frame."""
         (x, z), (low, high) = np.multiply(square, TILE), self.extent[:, 1]
-        return np.array([(x, low, z), (x + TILE, high, z + TILE)]) + np.array([[-margin], [margin]])
+        return np.asarray(np.add([(x, low, z), (x + TILE, high, z + TILE)], [[-margin], [margin]]))
 
     def _upright(self, box: Array) -> Array:
         return box_around(box - self.origin, self.to_upright)
