@@ -1,11 +1,10 @@
-"""Writes a tree as RAD. No column is coarser than Spark makes it, and none is clipped to a range."""
+"""Writes a tree as RAD. No column is coarser than Spark makes it, and outliers are kept."""
 
 import json
 import os
 import shutil
 import struct
 import zlib
-from collections.abc import Sequence
 from math import isqrt
 from typing import Any, BinaryIO
 
@@ -14,7 +13,9 @@ import numpy as np
 from engine import Array
 from splat_plugin.formats.common import side_by_side, to_bytes
 from splat_plugin.formats.output import Output
+from splat_plugin.formats.sources import Source
 from splat_plugin.lazy import LazyCloud
+from splat_plugin.lod.sizes import core_reach
 from splat_plugin.sh import SH_CONSTANT
 
 CHUNK_ROWS = 1 << 16
@@ -27,15 +28,15 @@ Column = tuple[dict[str, Any], bytes]
 
 
 def write(cloud: LazyCloud, output: Output) -> None:
+    # Both of these import this module.
     from splat_plugin.formats.rad import Index
-    from splat_plugin.formats.sources import Source
     from splat_plugin.lod.building import temporary_tree
 
-    with temporary_tree(cloud, output.path, "quick", output.stages.next(1), output.lose) as path:
-        with path.open("rb") as tree:
-            shutil.copyfileobj(tree, output.stream)
-            tree.seek(0)
-            output.wrote(Index(Source(tree, path.name, None)).json["leaves"])
+    building = temporary_tree(cloud, output.path, "quick", output.stages.next(1), output.lose)
+    with building as path, path.open("rb") as tree:
+        output.wrote(Index(Source(tree, path.name, None)).json["leaves"])
+        tree.seek(0)
+        shutil.copyfileobj(tree, output.stream)
 
 
 class RadFile:
@@ -102,7 +103,13 @@ def encode_chunk(base: int, *planes: Array) -> bytes:
         properties.append({"property": name, "offset": size, "bytes": len(data), **keys})
         payload += [data, bytes(-len(data) % 8)]
         size += len(data) + len(payload[-1])
-    header = {"version": 1, "base": base, "count": len(opacities), "payloadBytes": size, "maxSh": degree}
+    header: dict[str, Any] = {
+        "version": 1,
+        "base": base,
+        "count": len(opacities),
+        "payloadBytes": size,
+        "maxSh": degree,
+    }
     header |= {"lodTree": True, "properties": properties}
     return b"".join([_header(b"RADC", header), struct.pack("<Q", size), *payload])
 
@@ -116,7 +123,7 @@ def _header(magic: bytes, keys: dict[str, Any], size: int = 0) -> bytes:
 def _deflated(encoding: str, codes: Array, noise: bytes = b"", **keys: float) -> Column:
     """`noise` comes first, and is only stored. Looking for runs alone is several times as quick, and loses little."""
     stored, packer = zlib.compressobj(0, wbits=-15), zlib.compressobj(1, wbits=-15, strategy=zlib.Z_RLE)
-    pieces: Sequence[bytes] = stored.compress(noise), stored.flush(zlib.Z_FULL_FLUSH), packer.compress(codes.data)
+    pieces = stored.compress(noise), stored.flush(zlib.Z_FULL_FLUSH), packer.compress(codes.data)
     return {"encoding": encoding, "compression": "gz", **keys}, b"".join([*pieces, packer.flush()])
 
 
@@ -126,8 +133,7 @@ def _halves(encoding: str, values: Array) -> Column:
 
 def _alphas(opacities: Array) -> Array:
     """What `rad.true_opacities` undoes."""
-    reach = np.sqrt(1 + np.float32(np.e) * np.log(np.maximum(opacities, 1)))
-    return np.asarray(np.minimum(opacities, 1) + (reach - 1) / 4)
+    return np.asarray(np.minimum(opacities, 1) + (core_reach(opacities) - 1) / 4)
 
 
 def _scales(scales: Array) -> Column:

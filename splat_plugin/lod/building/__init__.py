@@ -10,7 +10,8 @@ from pathlib import Path
 from splat_plugin.formats.errors import naming
 from splat_plugin.formats.output import Output
 from splat_plugin.lazy import LazyCloud
-from splat_plugin.lod.building.grouping import METHODS
+from splat_plugin.lod.building import pipeline
+from splat_plugin.lod.building.methods import METHODS
 from splat_plugin.lod.building.workshop import open_workshop
 from splat_plugin.progress import Progress, silent
 
@@ -42,18 +43,16 @@ def temporary_tree(
 
 
 def _build(lazy: LazyCloud, path: Path, method: str, progress: Progress, name: str) -> Output:
-    from splat_plugin.lod.building.build import REGION_SPLATS, UNFINISHED, build  # brings in scipy, which is slow
-
     if method not in METHODS:
         raise ValueError(f"the method must be {' or '.join(METHODS)}, not {method!r}")
     target = Path(os.path.realpath(path))
     with naming(name):
         if target.exists() and not target.is_file():
             raise ValueError("it is not a plain file")
-        with open_workshop(target, lazy.count > REGION_SPLATS) as workshop:
-            (unfinished := workshop.folder / UNFINISHED).touch()
+        with open_workshop(target, lazy.count > pipeline.REGION_SPLATS) as workshop:
+            (unfinished := workshop.folder / pipeline.UNFINISHED).touch()
             with unfinished.open("r+b") as stream:
-                build(lazy, method, workshop, output := Output(path, stream, None, progress))
+                pipeline.build(lazy, method, workshop, output := Output(path, stream, None, progress))
                 if target.exists():  # as `replacing` does
                     shutil.copymode(target, unfinished)
                     stream.flush()

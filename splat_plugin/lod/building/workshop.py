@@ -11,6 +11,8 @@ import numpy as np
 
 from engine import Array
 
+ENDING = ".building"
+
 
 class BusyError(ValueError):
     """Another build has the same output."""
@@ -65,7 +67,7 @@ class Table:
 @contextmanager
 def open_workshop(output: Path, is_worth_resuming: bool) -> Iterator[Workshop]:
     """It is removed at the end, unless the work is cut short by something that may not happen again."""
-    folder = output.with_name(f".{output.name}.building")
+    folder = output.with_name(f".{output.name}{ENDING}")
     folder.mkdir(mode=0o700, exist_ok=True)
     with (folder / "lock").open("wb") as lock:
         _lock(lock)
@@ -80,6 +82,16 @@ def open_workshop(output: Path, is_worth_resuming: bool) -> Iterator[Workshop]:
                 Workshop(folder).keep_only(set())
                 lock.close()
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def output_of(path: Path) -> Path:
+    """The file that a workshop's folder is for, or any other path itself."""
+    return path.with_name(path.stem[1:]) if path.suffix == ENDING else path
+
+
+def discard_work(output: Path) -> None:
+    with open_workshop(output, is_worth_resuming=False):
+        pass
 
 
 def _lock(file: BinaryIO) -> None:

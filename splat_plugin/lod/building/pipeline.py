@@ -22,7 +22,7 @@ from splat_plugin.formats.output import Output
 from splat_plugin.formats.rad_writing import CHUNK_ROWS, RadFile, encode_chunk
 from splat_plugin.lazy import BATCH, LazyCloud
 from splat_plugin.lod.building.forest import TIER, grow
-from splat_plugin.lod.building.grouping import METHODS
+from splat_plugin.lod.building.methods import METHODS
 from splat_plugin.lod.building.regions import Regions
 from splat_plugin.lod.building.rows import CENTER, OPACITY, ROTATION, SCALES, SH, links, planes, rows_of
 from splat_plugin.lod.building.workshop import Table, Workshop
@@ -46,7 +46,7 @@ class Block(NamedTuple):
 class Span(NamedTuple):
     """Consecutive rows of the finished tree."""
 
-    count: int
+    length: int
     read: Callable[[int, int], Array]
 
 
@@ -69,18 +69,17 @@ def build(cloud: LazyCloud, method: str, workshop: Workshop, output: Output) -> 
     digest = sha256(repr([method, index, *(block.name for block in blocks)]).encode()).hexdigest()
     names = [f"{digest[:32]}-{region}" for region in range(regions.count)]
     workshop.keep_only({UNFINISHED, *names, *(block.name for block in blocks)})
-    is_flat = empty.training == "2d"
 
     def grow_region(region: int) -> Table:
         if not workshop.has(names[region]):
             leaves = _section(tables, region)
-            forest = grow(leaves, METHODS[method], len(leaves) // TIER**REGION_TIERS + 1, REGION_TIERS, is_flat)
+            forest = grow(leaves, METHODS[method], empty.training, len(leaves) // TIER**REGION_TIERS + 1, REGION_TIERS)
             workshop.write(names[region], forest.rows, forest.ends)
         return workshop.open(names[region])
 
     grown = list(_on_all_cores(grow_region, range(regions.count), output.stages.next(0.7)))
-    spans = _joined(grown, method, is_flat)
-    starts = [0, *accumulate(span.count for span in spans)]
+    spans = _joined(grown, method, empty.training)
+    starts = [0, *accumulate(span.length for span in spans)]
 
     def chunk(first: int) -> bytes:
         end, pieces, row = min(first + CHUNK_ROWS, starts[-1]), [], first
@@ -124,11 +123,11 @@ def _section(tables: Sequence[Table], number: int) -> Array:
     return rows
 
 
-def _joined(regions: Sequence[Table], method: str, is_flat: bool) -> list[Span]:
+def _joined(regions: Sequence[Table], method: str, training: str) -> list[Span]:
     """A tree over the roots of all regions, then the first tier of each region, and so on."""
     roots = _section(regions, 0)
     tiers = 1 + max(0, ceil(log(len(roots) / CHUNK_ROWS, TIER)))
-    top = grow(roots, METHODS[method], 1, tiers, is_flat)
+    top = grow(roots, METHODS[method], training, 1, tiers)
     edges = np.array([region.edges for region in regions])
     counts = np.diff(edges[:, 1:]).T
     shifts = (len(top.rows) + counts.cumsum().reshape(counts.shape) - counts).T - edges[:, 1:-1]
