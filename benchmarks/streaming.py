@@ -8,7 +8,6 @@ from time import perf_counter, sleep
 from typing import Any
 
 import numpy as np
-from splat_plugin.lod.building import build_tree
 
 from benchmarks.report import Row
 from benchmarks.scans import psnr
@@ -17,6 +16,7 @@ from engine import App, Script
 from splat_plugin import SplatCloud, SplatPlugin, Splats, load
 from splat_plugin.cli.views import Views
 from splat_plugin.lazy import HeldCloud, LazyCloud, chained
+from splat_plugin.lod.building import build_tree
 
 WORLD_SPLATS = 100_000_000
 STEPS = 120  # at each view
@@ -26,14 +26,16 @@ SPEED = 15  # metres a second, so that new parts are always needed
 def showrooms(options: Namespace, scratch: Path) -> tuple[SplatCloud, Path]:
     """Level 1, and a tree of copies of it side by side, with the first where it was and the others around that."""
     cloud, path = load(options.scans / "showroom/lod-meta.json", 1), scratch / "showrooms.rad"
-    count = ceil(WORLD_SPLATS / len(cloud))
-    side, pitch = ceil(sqrt(count)), np.ptp(np.percentile(cloud.centers[::100], [1, 99], axis=0), axis=0)
+    low, high = np.percentile(cloud.centers[::100], [2, 98], axis=0) * (1, 1, 9)
+    inside = cloud.cropped(low, high)  # without the view from its windows, which would stand in its neighbours' rooms
+    count = ceil(WORLD_SPLATS / len(inside))
+    side = ceil(sqrt(count))
     cells = sorted(np.indices((side, side, 1)).reshape(3, -1).T - (side // 2, side // 2, 0), key=np.linalg.norm)
 
     def shifted(shift: Any) -> LazyCloud:
-        return LazyCloud(len(cloud), lambda rows: HeldCloud(cloud).cut(rows).transformed(position=shift))
+        return LazyCloud(len(inside), lambda rows: inside[rows].transformed(position=shift))
 
-    build_tree(chained([shifted(cell * pitch) for cell in cells[:count]]), path)
+    build_tree(chained([HeldCloud(cloud), *(shifted(cell * (high - low)) for cell in cells[1:count])]), path)
     return cloud, path
 
 

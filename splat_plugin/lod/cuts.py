@@ -3,9 +3,11 @@
 import numpy as np
 
 from engine import Array
+from splat_plugin.cloud import sample
 from splat_plugin.lod.arena import Arena
 from splat_plugin.lod.branches import Shelf, addresses_in
 from splat_plugin.lod.messages import BLOCK_BYTES, CUT_WIDTH, NO_SPLAT, Ask, Chosen, Piece, Upload
+from splat_plugin.order import morton_order
 from splat_plugin.packing import CHUNK, LAYER_ROWS, bounds_of
 
 CHUNKS_TOGETHER = 64
@@ -34,6 +36,7 @@ def write_cut(arena: Arena, ask: Ask, cuts: dict[int, Array], shelf: Shelf, pool
     chosen = Chosen(ask.number, ask.is_whole, pieces, blocks, bounds_block, bounds_block + bounds_blocks, missing)
     addresses, bounds, all_spheres = chosen.arrays(arena.blocks)
     for entity, cut in cuts.items():
+        cut = _in_spatial_order(cut, shelf)
         for start in range(0, len(cut), CHUNKS_TOGETHER * CHUNK):
             some, first = cut[start : start + CHUNKS_TOGETHER * CHUNK], pieces[entity].chunks.start + start // CHUNK
             padded = np.pad(some, (0, -len(some) % CHUNK), "edge") if len(some) % CHUNK else some
@@ -45,3 +48,9 @@ def write_cut(arena: Arena, ask: Ask, cuts: dict[int, Array], shelf: Shelf, pool
             if ask.with_spheres:
                 all_spheres[chunks] = spheres
     return chosen
+
+
+def _in_spatial_order(cut: Array, shelf: Shelf) -> Array:
+    """So that a chunk is small, and can be culled."""
+    centres = shelf.spheres.take(cut, axis=0)[:, :3]
+    return cut.take(morton_order(centres, np.median(sample(centres), axis=0))) if len(cut) else cut

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from math import inf
 from pathlib import Path
-from threading import Thread
+from threading import Semaphore, Thread
 from time import monotonic
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from splat_plugin.packing import CHUNK, Precision, pack, texels_per_splat
 INDEX = -1
 """In place of a part: the tree itself."""
 AT_A_TIME = 4
+QUEUED_SPLATS = 1_300_000  # enough to keep the threads busy while a cut is chosen
+MOST_QUEUED = 20
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30  # seconds
 PACKED_TOGETHER = 64 * CHUNK
 
@@ -45,8 +47,9 @@ class Failed(NamedTuple):
 class Fetcher:
     def __init__(self, precision: Precision, deliver: Callable[[Opened | Fetched | Failed], None]) -> None:
         self._precision, self._deliver = precision, deliver
-        self.under_way: set[Key] = set()
-        """Until they are `settle`d."""
+        self.under_way: dict[Key, int] = {}
+        """With their splats, until they are `settle`d."""
+        self._turns = Semaphore(AT_A_TIME)
         self.failures: Counter[Key] = Counter()
         self._due: dict[Key, float] = {}
 
@@ -57,7 +60,9 @@ class Fetcher:
         return min((due - now for due in self._due.values() if due > now), default=None)
 
     def may_start(self, key: Key) -> bool:
-        return key not in self.under_way and len(self.under_way) < AT_A_TIME and self._due.get(key, -inf) <= monotonic()
+        count, splats = len(self.under_way), sum(self.under_way.values())
+        has_room = count < AT_A_TIME or (count < MOST_QUEUED and splats < QUEUED_SPLATS)
+        return has_room and key not in self.under_way and self._due.get(key, -inf) <= monotonic()
 
     def open(self, scan: int, location: str | Path) -> None:
         def work() -> Opened:
@@ -66,7 +71,7 @@ class Fetcher:
                     raise ValueError("it no longer has levels of detail")
                 return Opened((scan, INDEX), tree, closing.pop_all())
 
-        self._start((scan, INDEX), work)
+        self._start((scan, INDEX), 0, work)
 
     def fetch(self, key: Key, tree: Tree) -> None:
         def work() -> Fetched:
@@ -79,10 +84,10 @@ class Fetcher:
                 packed[start // CHUNK : start // CHUNK + len(made)] = made
             return Fetched(key, part, packed)
 
-        self._start(key, work)
+        self._start(key, tree.part_counts[key[1]], work)
 
     def settle(self, key: Key, has_failed: bool = False) -> None:
-        self.under_way.discard(key)
+        self.under_way.pop(key, None)
         if has_failed:
             self._due[key] = monotonic() + min(FIRST_PAUSE * 2 ** min(self.failures[key], 16), LONGEST_PAUSE)
             self.failures[key] += 1
@@ -90,13 +95,13 @@ class Fetcher:
             self._due.pop(key, None)
             self.failures.pop(key, None)
 
-    def _start(self, key: Key, work: Callable[[], Opened | Fetched]) -> None:
+    def _start(self, key: Key, splats: int, work: Callable[[], Opened | Fetched]) -> None:
         def run() -> None:
             try:
-                with np.errstate(all="ignore"):
+                with self._turns, np.errstate(all="ignore"):
                     self._deliver(work())
             except Exception as error:
                 self._deliver(Failed(key, str(error)))
 
-        self.under_way.add(key)
+        self.under_way[key] = splats
         Thread(target=run, daemon=True).start()

@@ -61,7 +61,7 @@ class Done(NamedTuple):
 
 
 class Shown(NamedTuple):
-    """The window's last cut is on the GPU, so it is time for another."""
+    """The window's last cut has been drawn, so it is time for another."""
 
 
 class Upload(NamedTuple):

@@ -28,7 +28,7 @@ from splat_plugin.lod.selection import FIRST_GUESS, Descent, select
 from splat_plugin.packing import CHUNKS_PER_PAGE, Precision, texels_per_splat
 from splat_plugin.routes.worker.sorter import open_shared
 
-MOST_UNTAKEN = 8192  # blocks of uploads that the game has yet to copy
+MOST_UNTAKEN = 12288  # blocks of uploads that the game has yet to copy
 LONGEST_HOLD = 1.5  # seconds
 CAPTURE_TRIES = 4
 WINDOW_SHARE = 0.85  # of the pool; the rest is for the cut that is still drawn while the next arrives
@@ -56,6 +56,8 @@ class Streamer:
         self._uploads: set[range] = set()
         self._cuts: dict[range, list[int]] = {}
         self._is_stale = self._window_is_busy = self._is_short = False
+        self._is_under_way = False
+        """Until a window has drawn its first cut, finer parts would only take the processor from that."""
         self._guess, self._started = FIRST_GUESS, monotonic()
 
     def run(self) -> None:
@@ -96,7 +98,7 @@ class Streamer:
             case Ask():
                 self._window, self._is_stale = message, True
             case Shown():
-                self._window_is_busy = False
+                self._window_is_busy, self._is_under_way = False, True
             case Done(blocks):
                 self._arena.give_back(blocks)
                 self._uploads.discard(blocks)
@@ -121,7 +123,8 @@ class Streamer:
             self._pool.evict((number, part))
         del self._scans[number]
         scan.closing.close()
-        self._fetcher.under_way -= {key for key in self._fetcher.under_way if key[0] == number}
+        for key in [key for key in self._fetcher.under_way if key[0] == number]:
+            self._fetcher.settle(key)
         self._homeless = [fetched for fetched in self._homeless if fetched.key[0] != number]
         self._wanted = {key: need for key, need in self._wanted.items() if key[0] != number}
 
@@ -170,7 +173,7 @@ class Streamer:
             if scan.branches is None and self._fetcher.may_start((number, INDEX)):
                 self._fetcher.open(number, scan.location)
         if sum(map(len, self._uploads)) < MOST_UNTAKEN:
-            for key in self._missing_roots() if self._hold() else self._missing():
+            for key in self._missing() if self._is_under_way or self._capture else self._missing_roots():
                 if self._fetcher.may_start(key):
                     self._fetcher.fetch(key, self._branches(key).tree)
 

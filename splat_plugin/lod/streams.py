@@ -55,6 +55,7 @@ class Streams:
         self.link: Link | None = None
         self._scans: dict[object, int] = {}
         self._settled: set[Entity] = set()
+        self._is_untold = self._had_asked = False
         self._numbers = count()
         self._asked: dict[bool, object] = {}
         self._next_ask, self._last_ask, self._restarts = 0.0, -1, 0
@@ -102,7 +103,10 @@ class Streams:
         """
         now, link = perf_counter(), self._ready_link(store)
         self.cuts.pop(False, None)
-        if now >= self._next_ask:
+        if self._is_untold:
+            self._is_untold = False
+            link.send(Shown())
+        if has_asked := now >= self._next_ask:
             self._next_ask = now + ASK_SECONDS
             sides = [side for when, side in self._side_views.values() if now - when < SIDE_VIEW_SECONDS]
             if self._asked.get(True) != (key := self._key(view, sides, budget)):
@@ -111,9 +115,10 @@ class Streams:
         before, patience = self.cuts.get(True), PATIENCE if seconds is None else 0
         if seconds is None or not (before and len(before.bounds.T)):
             seconds = IDLE_SECONDS if seconds is None else max(seconds, FIRST_SECONDS)
-        while self.link and self.link.step(view.gpu, store, self._hear, patience):
-            if self.cuts.get(True) is not before or perf_counter() > now + seconds:
-                break
+        is_due = not has_asked or self._had_asked or perf_counter() < now + seconds  # asking may be a frame's share
+        self._had_asked = has_asked
+        while is_due and self.link and self.link.step(view.gpu, store, self._hear, patience):
+            is_due = self.cuts.get(True) is before and perf_counter() < now + seconds
 
     def wait_for(self, view: View, store: Store, budget: float, with_spheres: bool) -> None:
         """For a capture: get the cut that it needs, with nothing missing."""
@@ -204,9 +209,8 @@ class Streams:
     def _hear(self, message: object) -> None:
         match message:
             case Cut() if not message.chosen.is_whole:
-                assert self.link
                 self.cuts[True], self._restarts = message, 0
-                self.link.send(Shown())
+                self._is_untold = True
             case Cut() | Refused():
                 self._answer, self._restarts = message, 0
             case Trouble(scan, text):
