@@ -16,6 +16,7 @@ from splat_plugin.cli.options import SCAN_HELP, add_crop_option, add_output, add
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import ENDINGS, Scan, open_tree, target_of, tileset, write
 from splat_plugin.formats.output import Output
+from splat_plugin.formats.sources import name_of
 from splat_plugin.formats.trees import SplatTree
 from splat_plugin.lazy import HeldCloud, LazyCloud, chained
 from splat_plugin.sh import SH_SIZES
@@ -79,6 +80,8 @@ def _write_tileset(arguments: argparse.Namespace) -> Output:
 def _is_one_unchanged_tree(arguments: argparse.Namespace) -> bool:
     is_changed = arguments.crop or arguments.level or arguments.sh_degree is not None
     if is_changed or len(arguments.scans) > 1 or not np.array_equal(_pose(arguments), np.eye(4)):
+        return False
+    if not name_of(arguments.scans[0]).lower().endswith(".rad"):  # any other file would be fetched twice
         return False
     with open_tree(arguments.scans[0]) as tree:
         return isinstance(tree, SplatTree)
