@@ -53,7 +53,9 @@ def _drawn(way: str, tileset: Path | str, views: Path, npm: Path) -> Row:
     upright = min(psnr(path, out / path.name) for path in ours)
     turned = max(psnr(np.asarray(Image.open(path).convert("RGB"))[::-1, ::-1], out / path.name) for path in ours)
     what = f"CesiumJS {result['version']} draws a {way} tileset upright on the globe"
-    figures = f"{max(result['tiles'])} tiles; {upright:.1f} dB against our picture, {turned:.1f} dB against it upside down"
+    figures = (
+        f"{max(result['tiles'])} tiles; {upright:.1f} dB against our picture, {turned:.1f} dB against it upside down"
+    )
     return Row(what, figures, f"{upright - turned:+.1f} dB", f"+{LEAST_LEAD} dB", upright - turned >= LEAST_LEAD)
 
 

@@ -27,7 +27,7 @@ KEPT_CLOUDS, KEPT_OUTLINES = 1 << 21, 1 << 23  # rows, of up to 240 and of 40 by
 NODE = np.dtype(
     [("centre", "f4", 3), ("half", "f4", 3), ("size", "f4"), ("start", "u4"), ("count", "u4"), ("row", "u4")]
 )
-"""All that cutting needs of a splat. Only one that has children has a size."""
+"""All that cutting needs of a splat. Only one that has children has a size. A mask on these is slow."""
 
 
 class Piece(NamedTuple):
@@ -66,7 +66,9 @@ class Cutter:
         for number, members in enumerate(self._shared_out(above["centre"], np.bincount(owners), np.arange(len(above)))):
             regions[members] = number
         homes = regions[owners]
-        return [self._piece(f"{piece.name}_{i}", nodes[homes == i], piece.size) for i in range(regions.max() + 1)]
+        return [
+            self._piece(f"{piece.name}_{i}", nodes.compress(homes == i), piece.size) for i in range(regions.max() + 1)
+        ]
 
     def cloud(self, piece: Piece) -> SplatCloud:
         return SplatCloud.merged(*(self._part(number).cloud[rows] for number, rows in self._by_part(piece.rows)))
@@ -77,8 +79,8 @@ class Cutter:
         settled: list[tuple[Array, Array]] = []
         while True:
             is_merged = nodes["count"] > 0
-            settled.append((nodes[~is_merged], owners[~is_merged]))
-            nodes, owners = nodes[is_merged], owners[is_merged]
+            settled.append((nodes.compress(~is_merged), owners[~is_merged]))
+            nodes, owners = nodes.compress(is_merged), owners[is_merged]
             if not len(nodes) or (count >= enough and len(nodes) > FEW_MERGED * count):
                 break
             due = np.flatnonzero(nodes["size"] >= nodes["size"].max() / ROUND_STEP)
@@ -93,8 +95,9 @@ class Cutter:
             starts, sizes = (nodes[name][due].astype(int) for name in ("start", "count"))
             order = np.argsort(rows := runs(starts, sizes))
             count += len(rows) - len(due)
-            nodes = np.concatenate([np.delete(nodes, due), self._nodes(rows[order])])
-            owners = np.concatenate([np.delete(owners, due), owners[due].repeat(sizes)[order]])
+            others = np.delete(np.arange(len(nodes)), due)
+            nodes = np.concatenate([nodes.take(others), self._nodes(rows[order])])
+            owners = np.concatenate([owners[others], owners[due].repeat(sizes)[order]])
         all_nodes, all_owners = map(np.concatenate, zip(*settled, (nodes, owners), strict=True))
         return all_nodes, all_owners
 
