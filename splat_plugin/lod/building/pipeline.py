@@ -31,7 +31,7 @@ from splat_plugin.threads import Item, Result
 
 REGION_SPLATS = 1 << 18
 REGION_TIERS = 2
-MOST_BLOCKS = 1024
+USUAL_BLOCKS = 256  # each region is gathered from them all
 MOST_THREADS = 16  # each takes up to 400 MB
 UNFINISHED = "tree"
 
@@ -98,7 +98,7 @@ def build(cloud: LazyCloud, method: str, workshop: Workshop, output: Output) -> 
 
 def _sort(cloud: LazyCloud, regions: Regions, workshop: Workshop, progress: Progress) -> list[Block]:
     """A run that resumes reads all the input again, as only that shows it to be unchanged."""
-    length = max(REGION_SPLATS // 2, cloud.count // MOST_BLOCKS)
+    length = min(max(REGION_SPLATS // 2, cloud.count // USUAL_BLOCKS), 2 * REGION_SPLATS)
 
     def sort(first: int) -> Block:
         end = min(first + length, cloud.count)
