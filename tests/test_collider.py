@@ -280,3 +280,16 @@ def test_a_door_stays_open_in_a_place_too_large_for_the_usual_budget(monkeypatch
     monkeypatch.setattr(region, "MOST_VOXELS", 2500)  # as if it stood in a hectare of scan
     with solid(places.flat()) as app:
         assert walk_along(app, [(2, 0, 2), (6, 0, 2)])[0] == approx((6, 0, 2), abs=0.05)
+
+
+def test_a_window_hands_a_large_collider_over_a_piece_in_each_frame(app):
+    x, z = np.mgrid[:141, :141].reshape(2, -1)
+    corners = np.flatnonzero((x < 140) & (z < 140))[:, None]
+    floor = Mesh(np.column_stack([x, 0 * x, z]), corners + np.array([0, 1, 142, 0, 142, 141]))
+    app.scene.spawn(SplatCollider(mesh=floor))
+    ball, frames = app.scene.spawn(Sphere(0.1), Body(), position=(9, 1, 9)), 0
+    while ball.position.y == 1:
+        app.tick(0.05)
+        frames += 1
+    app.step(2)
+    assert frames == len(app.physics.by_id) - 1 == 4 and ball.position.y == approx(0.1, abs=0.01)

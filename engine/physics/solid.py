@@ -211,7 +211,7 @@ class Solid:
         if self.group is Group.CHARACTER:  # stays upright, and its size is in metres
             return glm.dvec3(*self.entity.world_position.tolist()), glm.dquat(), UNSTRETCHED
         position, rotation = placing_of(self.entity)
-        return position, rotation, np.array(glm.mat3_cast(rotation)).T @ self.entity.world_matrix[:3, :3]
+        return position, rotation, stretch_of(self.entity, rotation)
 
     def _centre_at(self, position: glm.dvec3, rotation: glm.dquat) -> glm.dvec3:
         return position + rotation * self.form.centre
@@ -260,6 +260,12 @@ class Solid:
 def placing_of(entity: Entity) -> Placing:
     x, y, z, w = entity.world_rotation.tolist()
     return glm.dvec3(*entity.world_position.tolist()), glm.normalize(glm.dquat(w, x, y, z))
+
+
+def stretch_of(entity: Entity, rotation: glm.dquat | None = None) -> Array:
+    """Its scale and shear, in the world. Its `rotation` there is looked up if it is not given."""
+    turn = glm.mat3_cast(placing_of(entity)[1] if rotation is None else rotation)
+    return np.asarray(np.array(turn).T @ entity.world_matrix[:3, :3])
 
 
 def turn_vector(turn: glm.dquat) -> glm.dvec3:

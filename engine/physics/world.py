@@ -16,6 +16,7 @@ from engine.physics.character import Character
 from engine.physics.contacts import Contacts
 from engine.physics.floors import FloorMap
 from engine.physics.grouping import Leaving, group_of, shape_of
+from engine.physics.handover import Handover
 from engine.physics.linkage import Linkage
 from engine.physics.paving import Paving
 from engine.physics.renewal import Renewal
@@ -56,7 +57,7 @@ class Physics:
         self._by_slot: dict[int, Solid] = {}
         self._unbuilt: dict[Entity, None] = {}
         self._driven: dict[Solid, None] = {}
-        self._leaving = Leaving()
+        self._leaving, self._handover = Leaving(), Handover()
         self._rosters = Rosters(self._by_slot.values())
         self._gravity = vector((0, -9.81, 0))
         self._last_poses: Array = np.empty(0)
@@ -160,6 +161,7 @@ class Physics:
 
     def reshape(self, entity: Entity) -> None:
         """An entity's body, collider or mesh has changed. Its solid is made anew when next needed."""
+        self._handover.forget(entity)
         if solid := self._by_slot.get(entity.slot):
             self._remove(solid)
         if paving := self.terrains.pop(entity.slot, None):
@@ -176,6 +178,8 @@ class Physics:
         self._transforms.announce()
         for solid in self._driven:
             solid.steps_to_go = max(steps, 1)
+        if self._handover and not self.patient:
+            self._handover.advance(self.bullet)
 
     def settle(self) -> bool:
         """Give pybullet all that the program has changed. False if a collider is not ready yet."""
@@ -331,7 +335,12 @@ class Physics:
             self.terrains[entity.slot] = Paving(self, entity, terrain)
             self._disturb_all()
             return True
-        if (shape := shape_of(entity, group)) is None:
+        shape = self._handover.shape_of(entity) or shape_of(entity, group)
+        is_gradual = collider and group is Group.STATIC and not self.patient
+        if shape and is_gradual and not self._handover.is_done(self.bullet, entity, shape):
+            return False
+        self._handover.forget(entity)
+        if shape is None:
             return True
         self._catch_up()
         body = entity.get(Body)
