@@ -1,6 +1,7 @@
 """The player: keys, mouse, gamepad and camera on a `Character`."""
 
 from dataclasses import dataclass
+from functools import partial
 from math import exp
 
 import numpy as np
@@ -180,15 +181,18 @@ class FirstPerson(Script):
         """Look for a place: in a terrain, around each of its starts in turn. False while that has to wait."""
         starts = self.app.physics.terrains.starts()
         while starts is not None:
-            if len(starts):
-                character.teleport(starts[min(self._starts_tried, len(starts) - 1)])
+            near = starts[self._starts_tried] if self._starts_tried < len(starts) else None
+            if len(starts):  # the last try is for any floor around the first
+                character.teleport(starts[0] if near is None else near)
                 self._stood_height = self.entity.world_position.y
                 if not self._is_surrounded():
                     break
-            self._found = kept((character.floors(), character.radius), lambda: _find(character))
-            self._starts_tried += 1
-            if self._found or self._starts_tried >= len(starts):
+            key = character.floors(), character.radius, self._starts_tried
+            self._found = kept(key, partial(_find, character, near))
+            if self._found or near is None:
+                self._starts_tried = 0
                 return True
+            self._starts_tried += 1
         return False
 
     def _is_surrounded(self) -> bool:
@@ -209,5 +213,5 @@ class FirstPerson(Script):
         return feet, 0
 
 
-def _find(character: Character) -> Stance | None:
-    return Stance(*place) if (place := find_standing_place(character)) else None
+def _find(character: Character, near: Array | None) -> Stance | None:
+    return Stance(*place) if (place := find_standing_place(character, near)) else None

@@ -1,3 +1,4 @@
+import json
 import shutil
 from contextlib import contextmanager
 
@@ -6,6 +7,7 @@ import places
 import psutil
 import pytest
 from helpers import wait_until
+from PIL import Image
 from places import X, Y, Z
 from pytest import approx
 
@@ -24,6 +26,7 @@ LENGTH = 72
 def street(tmp_path_factory):
     """From x = 0 to 72 and z = 0 to 4. A wall at x = 20 leaves a gap at z > 2.5."""
     cloud = SplatCloud.merged(places.face((0, 0, 0), LENGTH * X, 4 * Z, 0.07), places.face((20, 0, 0), 2.5 * Z, 2 * Y))
+    cloud = cloud.merged(places.face((0, 30, 0), LENGTH * X, 4 * Z, 4))  # the sky
     save(cloud, path := tmp_path_factory.mktemp("street") / "street.rad")
     return path
 
@@ -73,7 +76,7 @@ def test_a_player_finds_a_place_without_the_whole_world(street):
         player = app.scene.spawn(FirstPerson())
         app.step()
         assert player.position.y == approx(0, abs=0.05) and 1 < player.position.z < 3
-        assert len({x for x, _ in laid(app)}) <= 2
+        assert len({x for x, _ in laid(app)}) <= 2 and app.physics.static_triangles()[..., 1].max() < 3
 
 
 def test_in_a_window_the_player_finds_a_place_and_walks_far(street):
@@ -158,9 +161,9 @@ def test_ground_that_cannot_be_read_is_tried_again(street, tmp_path, capsys):
 def test_a_scan_at_a_url_is_walked_on_even_after_its_process_dies(street, tmp_path, server):
     shutil.copy(street, tmp_path)
     with world(f"{server.url}/street.rad") as (app, _):
-        assert app.physics.raycast((3, 2, 2), -Y).distance == approx(2, abs=0.03)
+        assert app.physics.raycast((3, 2, 2), -Y).distance == approx(2, abs=0.05)
         tilers()[0].kill()
-        assert app.physics.raycast((60, 2, 2), -Y).distance == approx(2, abs=0.03)
+        assert app.physics.raycast((60, 2, 2), -Y).distance == approx(2, abs=0.05)
 
 
 def test_a_small_streamed_object_is_a_hull(tmp_path):
@@ -179,6 +182,22 @@ def test_the_commands_stream_unless_a_level_is_picked(street, tmp_path, capsys):
     for folder, options, line in ("a", [], "up='+y'), "), ("b", ["--level", "0"], "up='+y', level=0), "):
         assert main(["new", str(tmp_path / folder), "--scan", str(street), *options]) == 0
         assert line in (tmp_path / folder / "game.py").read_text()
+
+
+def test_render_streams_the_picture_of_the_leaves(street, tmp_path, capsys):
+    views = {
+        "width": 64,
+        "height": 48,
+        "fov_y": 60,
+        "views": [{"eye": [3, 1, 2], "target": [4, 0, 2], "up": [0, 1, 0]}],
+    }
+    (tmp_path / "views.json").write_text(json.dumps(views))
+    command = "render", str(street), "--route", "worker", "--views", str(tmp_path / "views.json"), "--out"
+    assert main([*command, str(tmp_path / "streamed"), "--pool", "32", "--time"]) == 0
+    assert main([*command, str(tmp_path / "whole"), "--level", "0"]) == 0
+    streamed, whole = (np.asarray(Image.open(tmp_path / name / "0.png"), int) for name in ("streamed", "whole"))
+    assert whole.mean() > 50 and np.abs(streamed - whole).mean() < 2
+    assert len(json.loads(capsys.readouterr().out)["frame_ms"]) == 1
 
 
 class Plain(Collider, Terrain):

@@ -21,6 +21,7 @@ X_SHIFT, Z_SHIFT = 42, 21  # a cell's key packs its x, z and height, so that a c
 MASK = (1 << Z_SHIFT) - 1
 NEIGHBOURS = [(1, 0), (0, 1), (1, 1), (1, -1)]
 NEAR, DETOUR = 0.5, 2.5  # what is tried first: metres to a cell, and a route's cost over the straight way
+VICINITY = 3, 0.6, 3  # metres
 COMFORT = 0.3  # metres that a route keeps from walls where it can, beyond what the walker needs
 
 
@@ -89,9 +90,14 @@ class FloorMap:
             numbers[roomy] = connected_components(self.links[roomy][:, roomy], directed=False)[1]
         return numbers
 
-    def main_floor(self, radius: float) -> Array:
-        """The cells of the largest region. What lies over another large one, as a roof does, counts against it."""
+    def main_floor(self, radius: float, near: Array | None = None) -> Array:
+        """The cells of the largest region. What lies over another large one, as a roof does, counts against it.
+
+        With `near`, only the regions that pass within a few metres of that point, at its height, are looked at.
+        """
         regions = self.regions(radius)
+        if near is not None:
+            regions[~np.isin(regions, regions[(np.abs(self.points - near) < VICINITY).all(axis=1)])] = -1
         roomy = np.flatnonzero(regions >= 0)
         if not len(roomy):
             return roomy

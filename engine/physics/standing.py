@@ -11,10 +11,10 @@ LEAST_FLOOR = 2.5  # square metres to move about in; the plinth of a scanned sta
 LEAST_SUMMIT = 15  # nor is the top of its head, however large the scan has made it
 
 
-def find_standing_place(character: Character) -> tuple[Array, float] | None:
+def find_standing_place(character: Character, near: Array | None) -> tuple[Array, float] | None:
     """The most open spot of the main floor, and the yaw that faces most of that floor."""
     floors = character.floors()
-    cells = floors.main_floor(character.radius)
+    cells = floors.main_floor(character.radius, near)
     points, area = floors.points[cells], len(cells) * floors.cell**2
     if area < LEAST_FLOOR or (area < LEAST_SUMMIT and _is_summit(character, points)):
         return None

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 
+import numpy as np
+
 from engine import Array
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats import open_tree
@@ -14,7 +16,7 @@ from splat_plugin.formats.trees import Part, Tile, TileTree
 from splat_plugin.lod.gathering import gather
 
 MOST_GATHERED, MOST_READ, MOST_KEPT = 700_000, 3_000_000, 1_000_000  # splats, of about 60 bytes
-OVERVIEW_SPLATS = 150_000
+SAMPLED_PARTS, SAMPLED_ROWS = 12, 8  # the second is one in that many
 
 
 class Excerpts:
@@ -27,18 +29,24 @@ class Excerpts:
         """The one that was used last is last."""
 
     def identity(self) -> bytes:
-        """It changes with the scan. A URL's is told by the index and the first part, as a signed one keeps changing."""
+        """It changes with the scan. A URL's query is left out, as a signed one keeps changing."""
         tree, location = self._tree, self._location
         facts = repr((name_of(location), tree.part_counts, tree.bounds.tolist())).encode()
         if is_url(location):
-            return facts + self._read_part(0).cloud.centers.tobytes()
+            version = str(tree.pinned_url).rpartition("#")[2]  # which not every server tells
+            return facts + version.encode() + self._read_part(0).cloud.centers.tobytes()
         path = Path(location)
         stats = [file.stat() for file in (sorted(path.glob("*.json")) if path.is_dir() else [path])]
         return facts + repr([(one.st_size, one.st_mtime_ns) for one in stats]).encode()
 
-    def overview(self) -> SplatCloud:
-        with naming(name_of(self._location)):
-            return gather(self._tree, 1e-9, OVERVIEW_SPLATS, read_part=self._read_part)
+    def sample(self) -> Array:
+        """Centres in the file's coordinates, from parts all through it. So most are where the scan is dense.
+
+        In an overview they are not: there the far backdrop has as many splats to the square metre as anything.
+        """
+        numbers = np.unique(np.linspace(0, len(self._tree.part_counts) - 1, SAMPLED_PARTS).astype(int))
+        clouds = (self._read_part(number).cloud for number in numbers.tolist())
+        return np.concatenate([cloud.centers[::SAMPLED_ROWS] + cloud.origin for cloud in clouds])
 
     def within(self, box: Array, size: float) -> SplatCloud | None:
         """Splats about that wide in a box of the file's coordinates, and coarser ones around it."""

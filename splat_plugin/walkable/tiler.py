@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 import numpy as np
 
 from engine import Array, Geometry, split_mesh
+from splat_plugin.boxes import Boxes
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.progress import silent
 from splat_plugin.walkable import cache
@@ -16,16 +17,19 @@ from splat_plugin.walkable.excerpts import Excerpts
 from splat_plugin.walkable.recipe import Recipe, as_key, code
 from splat_plugin.walkable.region import TILE_VOXEL
 from splat_plugin.walkable.tiles import Square
-from splat_plugin.walkable.tiling import CONTEXT, OVERLAP, TILE, Tiling, box_around
+from splat_plugin.walkable.tiling import CONTEXT, OVERLAP, Tiling, box_around
 
 SHAPE_TRIANGLES = 500  # pybullet takes about a millisecond for them
-MOST_STARTS, FLOOR_DEPTH = 4, 0.5
+SKY_SPLAT = 1.0  # metres of standard deviation. One tile cannot tell the backdrop by how thin it is, as the whole can
+MOST_STARTS = 4
+BLOCK, GROUND_DEPTH, GROUND_DETAIL = 6.0, 0.5, 0.25  # metres
 NICENESS = 10
 
 
 class Tiler:
     def __init__(self, tiling: Tiling, closing: ExitStack) -> None:
         self._tiling, self._excerpts = tiling, Excerpts(tiling.location, closing)
+        self._to_file = np.linalg.inv(tiling.to_upright)
         settings = as_key(tiling.origin, tiling.righting, tiling.to_upright, tiling.boxes.crop, tiling.boxes.erase)
         self._key = code() + self._excerpts.identity() + settings
 
@@ -38,31 +42,38 @@ class Tiler:
 
     def starts(self) -> Array:
         """In the entity's frame: where the ground has the most splats, as it does where the camera went."""
-        tiling, cloud = self._tiling, self._excerpts.overview()
-        in_entity = (cloud.centers + cloud.origin) @ tiling.righting.T
-        kept = tiling.boxes.keeps(in_entity)
-        in_entity, points = in_entity[kept], self._upright(cloud)[kept]
-        blocks = np.floor(points[:, ::2] / (TILE / 2)) @ (1 << 24, 1)
-        order = np.lexsort((points[:, 1], blocks))
-        grounds = []
-        for rows in np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1) if len(order) else ():
-            heights = points[rows, 1]
-            grounds.append(rows[np.abs(heights - heights[len(rows) // 10]) < FLOOR_DEPTH])
-        grounds.sort(key=len, reverse=True)
-        return np.reshape([np.median(in_entity[rows], axis=0) for rows in grounds[:MOST_STARTS]], (-1, 3))
+        tiling, starts = self._tiling, []
+        for x, _, z in self._grounds(self._excerpts.sample()) or [tiling.extent.mean(axis=0)]:
+            # The sample may have a treetop and not the ground under it.
+            block = np.array([(x, 0, z), (x, 0, z)]) + np.array([[-BLOCK / 2], [BLOCK / 2]])
+            block[:, 1] = tiling.extent[:, 1]
+            if cloud := self._within(block, GROUND_DETAIL):
+                starts += self._grounds(cloud.centers + cloud.origin)[:1]
+        return np.asarray((np.reshape(starts, (-1, 3)) @ self._to_file.T + tiling.origin) @ tiling.righting.T)
 
-    def _upright(self, cloud: SplatCloud) -> Array:
-        return np.asarray((cloud.centers + (cloud.origin - self._tiling.origin)) @ self._tiling.to_upright.T)
+    def _grounds(self, centers: Array) -> list[Array]:
+        """In the upright frame, the middle of the ground of each block. Those with the most splats are first."""
+        tiling = self._tiling
+        points = (centers[tiling.boxes.keeps(centers @ tiling.righting.T)] - tiling.origin) @ tiling.to_upright.T
+        blocks = np.floor(points[:, ::2] / BLOCK) @ (1 << 24, 1)
+        order = np.lexsort((points[:, 1], blocks))
+        columns = np.split(points[order], np.flatnonzero(np.diff(blocks[order])) + 1) if len(order) else []
+        grounds = [one[np.abs(one[:, 1] - one[len(one) // 10, 1]) < GROUND_DEPTH] for one in columns]
+        return [np.median(one, axis=0) for one in sorted(grounds, key=len, reverse=True)[:MOST_STARTS]]
+
+    def _within(self, box: Array, metres: float) -> SplatCloud | None:
+        """Splats about that wide, in a box of the upright frame, less the sky."""
+        size = metres * float(np.cbrt(abs(np.linalg.det(self._to_file))))
+        if (cloud := self._excerpts.within(box_around(box, self._to_file) + self._tiling.origin, size)) is None:
+            return None
+        points = (cloud.centers + (cloud.origin - self._tiling.origin)) @ self._tiling.to_upright.T
+        is_sky = np.median(cloud.scales, axis=1) > size * SKY_SPLAT / metres
+        return cloud[np.flatnonzero(Boxes.of(box).keeps(points) & ~is_sky)]
 
     def _build(self, square: Square) -> Geometry | None:
         tiling = self._tiling
-        column, to_file = tiling.column(square, CONTEXT), np.linalg.inv(tiling.to_upright)
-        size = TILE_VOXEL * float(np.cbrt(abs(np.linalg.det(to_file))))
-        cloud = self._excerpts.within(box_around(column, to_file) + tiling.origin, size)
-        if cloud is None:
+        if not (cloud := self._within(tiling.column(square, CONTEXT), TILE_VOXEL)):
             return None
-        points = self._upright(cloud)
-        cloud = cloud[np.flatnonzero(((points >= column[0]) & (points <= column[1])).all(axis=1))]
         shift = cloud.origin - tiling.origin
         kept = (tiling.column(square, OVERLAP) - tiling.to_upright @ shift)[:, ::2]
 
