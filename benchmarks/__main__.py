@@ -12,6 +12,8 @@ BENCHMARKS = {
     "gpu": ("gpu.measure", ["scans"]),
     "game": ("game.frames", ["scans"]),
     "world": ("streaming.measure", ["scans"]),
+    "streamed": ("first_picture.measure", ["scans", "peers"]),
+    "cesium": ("cesium.measure", ["scans", "cesium"]),
     "hour": ("game.hour", []),
     "cubes": ("engine_costs.moving_cubes", []),
     "idle": ("engine_costs.idle_entities", []),
@@ -40,6 +42,7 @@ parser = argparse.ArgumentParser(prog="./run bench", description="Measure every 
 parser.add_argument("--scans", type=folder, help="holds garden/ and showroom/, each a streamed SOG")
 parser.add_argument("--peers", type=folder, help="a copy of the peers' scripts, after npm install")
 parser.add_argument("--splat-transform", help="the program, from npm's @playcanvas/splat-transform")
+parser.add_argument("--cesium", type=folder, help="a folder in which npm has installed CesiumJS")
 parser.add_argument("--shared", type=folder, default=ROOT.parent / "shared", help="reference pictures and views")
 parser.add_argument(
     "--only", nargs="+", choices=BENCHMARKS, default=[name for name in BENCHMARKS if name not in ON_A_GPU]

@@ -36,7 +36,7 @@ class DrawList:
         self.defines = {"PICKED": addresses is not None, "STACKED": any(one.kind & Kind.STACKED for one in clouds)}
         self.is_over_opaque = any(stored.is_over_opaque for stored in clouds)
         self.chunks = np.concatenate([stored.chunks for stored in clouds])
-        self.bounds = np.hstack([stored.bounds for stored in clouds])
+        self.bounds = np.hstack([stored.bounds for stored in clouds]) if clouds[1:] else clouds[0].bounds
         self.owners = np.repeat(np.arange(len(entries)), [len(stored.chunks) for stored in clouds])
         """The entry of each chunk."""
         self.is_current = True
@@ -110,6 +110,8 @@ class DrawList:
 
 
 def _padded(texels: Array) -> Array:
+    if len(texels) % TABLE_WIDTH == 0:
+        return np.ascontiguousarray(texels)
     padded = np.zeros((len(texels) + -len(texels) % TABLE_WIDTH, 4), texels.dtype)
     padded[: len(texels)] = texels
     return padded

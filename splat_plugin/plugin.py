@@ -27,7 +27,7 @@ from splat_plugin.store import Store
 
 ROUTE_NAMES = ("auto", *ROUTES)
 LOADER_SECONDS = 0.002  # of each frame; a loop that never waits would keep the GIL from the loader
-STREAMING_SHARE, LEAST_STREAMING_SECONDS = 0.3, 0.00015  # of the time that drawing splats takes, for uploads
+STREAMING_SHARE, LEAST_STREAMING_SECONDS = 0.3, 0.00025  # of the time that drawing splats takes, for uploads
 
 
 class SplatPlugin(Plugin):

@@ -135,7 +135,6 @@ def test_the_budget_follows_a_frame_time(yard, monkeypatch):
             for _ in range(frames):
                 now[0], app.camera.yaw = now[0] + seconds, app.camera.yaw + turn
                 app.display.preview()
-            app.plugins[0].streams._next_ask = 0
             settled(app)
             return app.stats.counts["splats"]
 

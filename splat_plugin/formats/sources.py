@@ -20,7 +20,7 @@ Location: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | 
 Folder: TypeAlias = Callable[[str, int], bytes]
 """Reads the file at a safe, relative path. It may stop once it has more than the given number of bytes."""
 
-INDEX_NAMES = ("lod-meta.json", "meta.json")
+INDEX_NAMES = ("lod-meta.json", "meta.json", "tileset.json")
 HEAD_BYTES, PIECE_BYTES = 1 << 16, 1 << 18
 
 

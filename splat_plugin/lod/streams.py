@@ -25,7 +25,7 @@ FIRST_PAGES = 384  # the rest of the pool is taken when these are full, so the f
 MOST_RESTARTS = 3
 FIRST_SECONDS, IDLE_SECONDS = 0.004, 0.05  # of a frame, for uploads: until the first cut, and if there is no other work
 PATIENCE = 0.01  # with nothing to draw, a frame waits this long, rather than take a core from the decoders
-ASK_SECONDS = 0.05
+CHANGE_SECONDS = 0.002  # a frame with less for its uploads has no time to change to a new cut as well
 SIDE_VIEW_SECONDS = 1.0  # for which a mirror or monitor that was drawn still counts
 
 
@@ -55,10 +55,11 @@ class Streams:
         self.link: Link | None = None
         self._scans: dict[object, int] = {}
         self._settled: set[Entity] = set()
-        self._is_untold = self._had_asked = False
+        self._is_untold = self._is_current = False
+        self._arrived: Cut | None = None
         self._numbers = count()
         self._asked: dict[bool, object] = {}
-        self._next_ask, self._last_ask, self._restarts = 0.0, -1, 0
+        self._last_ask, self._restarts = -1, 0
         self._side_views: WeakKeyDictionary[Target, tuple[float, Viewpoint]] = WeakKeyDictionary()
         self._answer: Cut | Refused | None = None
 
@@ -79,7 +80,9 @@ class Streams:
 
     def missing(self, cut: Cut | None) -> int:
         """Parts that the view lacks. A cut that is still to come counts as one."""
-        return (cut.chosen.missing or int(cut.chosen.ask != self._last_ask)) if cut else 1
+        if cut and cut.chosen.is_whole:
+            return 0
+        return (cut.chosen.missing or int(cut.chosen.ask != self._last_ask or not self._is_current)) if cut else 1
 
     def add(self, entity: Entity, placed: Placed) -> None:
         self.placed[entity] = placed
@@ -97,28 +100,39 @@ class Streams:
         self._side_views[view.target] = perf_counter(), Viewpoint(view.lens, view.world_to_view)
 
     def follow(self, view: View, store: Store, budget: float, with_spheres: bool, seconds: float | None) -> None:
-        """For a window: ask for a cut if the view has changed, and spend that long on what has come.
+        """A window's share of the work, which is about that long. None says that the frame has nothing to draw.
 
-        None says that the frame has nothing else to draw.
+        A frame that has less time than they take does only one of three things: copy, change to a new cut, or ask.
         """
-        now, link = perf_counter(), self._ready_link(store)
+        link, patience = self._ready_link(store), PATIENCE if seconds is None else 0
         self.cuts.pop(False, None)
-        if self._is_untold:
-            self._is_untold = False
-            link.send(Shown())
-        if has_asked := now >= self._next_ask:
-            self._next_ask = now + ASK_SECONDS
-            sides = [side for when, side in self._side_views.values() if now - when < SIDE_VIEW_SECONDS]
-            if self._asked.get(True) != (key := self._key(view, sides, budget)):
-                self._asked = {True: key}
-                link.send(self._ask(view, sides, budget, with_spheres))
-        before, patience = self.cuts.get(True), PATIENCE if seconds is None else 0
-        if seconds is None or not (before and len(before.bounds.T)):
+        if seconds is None or not (True in self.cuts and len(self.cuts[True].bounds.T)):
             seconds = IDLE_SECONDS if seconds is None else max(seconds, FIRST_SECONDS)
-        is_due = not has_asked or self._had_asked or perf_counter() < now + seconds  # asking may be a frame's share
-        self._had_asked = has_asked
-        while is_due and self.link and self.link.step(view.gpu, store, self._hear, patience):
-            is_due = self.cuts.get(True) is before and perf_counter() < now + seconds
+        deadline, is_hurried = perf_counter() + seconds, seconds < CHANGE_SECONDS
+        if not self._arrived:
+            if self._keep_asking(link, view, budget, with_spheres) and is_hurried:
+                return
+            while self.link is link and link.step(view.gpu, store, self._hear, patience):
+                if self._arrived or perf_counter() > deadline:
+                    break
+            if is_hurried:
+                return
+        if self._arrived:
+            self.cuts[True], self._arrived, self._is_untold = self._arrived, None, True
+
+    def _keep_asking(self, link: Link, view: View, budget: float, with_spheres: bool) -> bool:
+        """Ask for a cut if the view has changed, unless one is under way. True if anything was sent."""
+        cut, now = self.cuts.get(True), perf_counter()
+        sides = [side for when, side in self._side_views.values() if now - when < SIDE_VIEW_SECONDS]
+        is_free = True not in self._asked or not cut or cut.chosen.ask == self._last_ask or self._is_untold
+        self._is_current = self._asked.get(True) == (key := self._key(view, sides, budget))
+        if is_asking := is_free and not self._is_current:
+            self._asked, self._is_current = {True: key}, True
+            link.send(self._ask(view, sides, budget, with_spheres))
+        was_untold, self._is_untold = self._is_untold, False
+        if was_untold:
+            link.send(Shown())
+        return is_asking or was_untold
 
     def wait_for(self, view: View, store: Store, budget: float, with_spheres: bool) -> None:
         """For a capture: get the cut that it needs, with nothing missing."""
@@ -134,7 +148,8 @@ class Streams:
             if answer.text:
                 raise ScanError(answer.text)
             if not is_last_try:
-                self.cuts.clear()
+                self._is_untold |= self._arrived is not None
+                self.cuts, self._arrived = {}, None
                 self._let_go()
         cure = 'give SplatPlugin a larger pool, or quality="fast" and a budget'
         raise GraphicsError(f"the pool of {self._megabytes:g} MB cannot hold the detail that this view needs: {cure}")
@@ -204,13 +219,12 @@ class Streams:
     def _drop_link(self) -> None:
         if self.link:
             self.link.close()
-            self.link, self._scans, self._asked, self.cuts = None, {}, {}, {}
+            self.link, self._scans, self._asked, self.cuts, self._arrived = None, {}, {}, {}, None
 
     def _hear(self, message: object) -> None:
         match message:
             case Cut() if not message.chosen.is_whole:
-                self.cuts[True], self._restarts = message, 0
-                self._is_untold = True
+                self._arrived, self._restarts = message, 0
             case Cut() | Refused():
                 self._answer, self._restarts = message, 0
             case Trouble(scan, text):
