@@ -11,7 +11,7 @@ from splat_plugin.lod.building.moments import COLOR, MEAN, moments_of, splats_of
 from splat_plugin.lod.building.rows import CENTER, OPACITY, SCALES, SH, planes
 from splat_plugin.lod.sizes import core_reach
 
-DILATION = 0.15  # of a level's edge: about what the renderer adds to a splat's radius, where that level is drawn
+DILATION = 0.3  # of a level's edge: what the renderer is taken to add to a radius. Chosen by PSNR at 360p and 1080p
 
 
 class Level(NamedTuple):
