@@ -14,6 +14,11 @@ BENCHMARKS = {
     "world": ("streaming.measure", ["scans"]),
     "streamed": ("first_picture.measure", ["scans", "peers"]),
     "cesium": ("cesium.measure", ["scans", "cesium"]),
+    "build": ("building.speed", ["scans", "peers"]),
+    "budget": ("building.pictures", ["scans", "peers"]),
+    "build-world": ("building.world", ["scans"]),
+    "tiles": ("streamed_walking.paths", ["scans"]),
+    "walk-world": ("streamed_walking.memory", ["world"]),
     "hour": ("game.hour", []),
     "cubes": ("engine_costs.moving_cubes", []),
     "idle": ("engine_costs.idle_entities", []),
@@ -43,6 +48,7 @@ parser.add_argument("--scans", type=folder, help="holds garden/ and showroom/, e
 parser.add_argument("--peers", type=folder, help="a copy of the peers' scripts, after npm install")
 parser.add_argument("--splat-transform", help="the program, from npm's @playcanvas/splat-transform")
 parser.add_argument("--cesium", type=folder, help="a folder in which npm has installed CesiumJS")
+parser.add_argument("--world", type=folder, help="a RAD, from python -m benchmarks.building GARDEN OUT.rad")
 parser.add_argument("--shared", type=folder, default=ROOT.parent / "shared", help="reference pictures and views")
 parser.add_argument(
     "--only", nargs="+", choices=BENCHMARKS, default=[name for name in BENCHMARKS if name not in ON_A_GPU]

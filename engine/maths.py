@@ -60,7 +60,7 @@ def triple(values: Numbers, name: str) -> Triple:
     try:
         x, y, z = values.tolist() if isinstance(values, np.ndarray) else values
         if isfinite(x + y + z):
-            return x, y, z
+            return float(x), float(y), float(z)  # PyGLM refuses numpy's integers.
     except (TypeError, ValueError):
         pass
     raise ValueError(f"{name} must be three finite numbers, not {values!r}")

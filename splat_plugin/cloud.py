@@ -30,6 +30,9 @@ class SplatCloud:
     methods make new clouds.
     """
 
+    notes: tuple[str, ...] = ()
+    """What the file that it was read from holds, and it does not."""
+
     def __init__(
         self,
         centers: ArrayLike,

@@ -66,6 +66,15 @@ def pack(cloud: SplatCloud, rows: Array, anchor: Array, precision: Precision) ->
     return Packed(texels.view("V16").reshape(len(spheres), CHUNK, -1).swapaxes(1, 2).copy(), spheres, bounds)
 
 
+def add_crowds(texels: Array, codes: Array) -> None:
+    """They take the lowest three bits of each scale, which in a tree's file has only eight."""
+    codes = np.pad(codes, (0, -len(codes) % CHUNK)).reshape(-1, CHUNK).astype(np.uint16)
+    scales = texels[:, 1].view(np.uint16).reshape(-1, CHUNK, 8)[..., 2:5]
+    scales &= 0xFFF8
+    for axis in range(3):
+        scales[..., axis] |= codes >> 3 * axis & 7
+
+
 def radii_of(scales: Array, opacities: Array) -> Array:
     """Within which splats show. The scales are (3, N)."""
     largest = np.minimum(np.maximum(np.maximum(scales[0], scales[1]), scales[2]), 1e30)

@@ -233,7 +233,8 @@ class SplatPlugin(Plugin):
     def _budget_for(self, view: View) -> float:
         if self._quality_of(view) is EXACT:
             return inf
-        return self._budget.for_trees(view, self._clouds.count(but=self.streams.placed.__contains__))
+        whole = self._clouds.count(but=lambda entity: view.live and entity in self.streams.placed)
+        return self._budget.for_trees(view, whole)
 
     def _store(self, gpu: Gpu) -> Store:
         if not self._is_attached:

@@ -42,7 +42,7 @@ class Built:
 
     def __init__(self, path):
         with open_tree(path) as tree:
-            clouds, starts, counts, _ = zip(*map(tree.read_part, range(len(tree.part_counts))), strict=True)
+            clouds, starts, counts, *_ = zip(*map(tree.read_part, range(len(tree.part_counts))), strict=True)
         self.tree, self.nodes, counts = tree, SplatCloud.merged(*clouds), np.concatenate(counts).astype(int)
         self.parents = np.flatnonzero(counts)
         self.counts = counts[self.parents]

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 
 import numpy as np
 import psutil
@@ -10,12 +11,13 @@ from helpers import balls, look, psnr, random_cloud, start_script, wait_until
 from pytest import approx
 
 from engine import App, Box, Camera, GraphicsError, Lens, Mirror
-from splat_plugin import SplatPlugin, Splats, load, save
+from splat_plugin import SplatCloud, SplatPlugin, Splats, load, save
 from splat_plugin.formats import open_tree
 from splat_plugin.lod.branches import Branches, Shelf
 from splat_plugin.lod.eyes import STEADY, Eye
 from splat_plugin.lod.gathering import gather
 from splat_plugin.lod.selection import Descent, select
+from splat_plugin.store import Store
 
 RADS = ["yard2k_bhatt", "yard2k_tiny", "yard2k_shcodes", "yard2k_inflate", "yard52k", "yard52k_tiny_split"]
 EYE = 3, 2.5, 5
@@ -227,3 +229,73 @@ def test_a_large_plain_file_gets_a_tree_in_a_window_but_captures_keep_to_the_fil
         assert start_script(tmp_path, source, env=environment).communicate()[0].endswith("True 9000\n")
         trees.append([path.stat().st_ino for path in tmp_path.rglob("*.rad")])
     assert trees[0] == trees[1] and len(trees[0]) == 1
+
+
+@pytest.fixture(scope="module")
+def street(tmp_path_factory):
+    """Eight blocks in a row, each of its own grey, in about ten parts."""
+    random, path = np.random.default_rng(0), tmp_path_factory.mktemp("street") / "street.rad"
+    blocks = [
+        balls(random.uniform(-1, 1, (50_000, 3)) * (1, 1, 0.01) + (40 * n, 0, 0), [0.2 + n / 10] * 3, 0.01)
+        for n in range(8)
+    ]
+    save(SplatCloud.merged(*blocks), path)
+    return path
+
+
+@pytest.mark.parametrize("quality", ["exact", "fast"])
+def test_windows_and_captures_take_turns_at_a_tight_pool(street, quality):
+    random = np.random.default_rng(1)
+    with App([SplatPlugin("worker", quality, budget=60_000, pool=13)], headless=True, size=(64, 48)) as app:
+        app.scene.spawn(Splats(street))
+        for block in random.integers(8, size=12):
+            for x in random.uniform(0, 280, 3):
+                look(app, (x, 0, 1), (x, 0, 0))
+                app.display.preview()
+            look(app, (40 * block, 0, 0.5), (40 * block, 0, 0))
+            assert app.capture((320, 240)).rgb[100:140, 140:180].mean() == approx(51 + 25.5 * block, abs=3)
+
+
+def test_ctrl_c_in_an_upload_spoils_no_later_picture(yard, monkeypatch):
+    with fast_app() as app:
+        look(app, EYE)
+        scan, expected = app.scene.spawn(Splats(yard)), app.capture().rgb
+        scan.destroy()
+        app.scene.spawn(Splats(yard))
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Store, "write", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+            app.capture()
+        assert np.array_equal(app.capture().rgb, expected) and psnr(settled(app), expected) > 45
+
+
+def test_a_file_that_is_written_anew_is_another_scan(tmp_path):
+    with fast_app() as app:
+        save(balls([(0, 0, -1)] * 2, (1, 0, 0)), tmp_path / "scan.rad")
+        app.scene.spawn(Splats(tmp_path / "scan.rad"), position=(9, 0, 0))
+        app.capture()
+        save(balls([(0, 0, -1)] * 2, (0, 1, 0)).with_sh_degree(2), tmp_path / "scan.rad")
+        app.scene.spawn(Splats(tmp_path / "scan.rad"))
+        assert app.capture().rgb[60, 80] == approx((0, 255, 0), abs=3)
+
+
+def test_what_a_wall_hides_gives_its_share_of_the_budget_to_what_shows(yard, tmp_path):
+    x, y = np.mgrid[-4:0:0.02, -3:3:0.02].reshape(2, -1)
+    save(balls(np.column_stack([x, y, 0 * x]), (1, 1, 1), 0.02), tmp_path / "wall.rad")
+    with fast_app(budget=30_000) as app:
+        for side in -1, 1:
+            app.scene.spawn(Splats(yard), position=(4.5 * side, -2, -12))
+        app.scene.spawn(Splats(tmp_path / "wall.rad"), position=(0, 0, -4))
+        app.capture((1280, 720))
+        hidden, seen, _ = (entry.stored.count for entry in app.plugins[0]._list.entries)
+        assert seen > 4 * hidden
+
+
+def test_a_far_swarm_of_specks_keeps_its_brightness_when_merged(splat_app, tmp_path):
+    swarm = balls(np.random.default_rng(0).uniform(-1, 1, (4000, 3)), (1, 1, 1), 0.001, opacity=0.05)
+    save(swarm, tmp_path / "swarm.rad")
+    means = []
+    for source in swarm, tmp_path / "swarm.rad":
+        entity = splat_app.scene.spawn(Splats(source), position=(0, 0, -12))
+        means.append(splat_app.capture().rgb.mean())
+        entity.destroy()
+    assert means[1] == approx(means[0], rel=0.1)

@@ -68,7 +68,7 @@ def test_children_follow_in_the_world_and_in_the_picture(app):
     assert (*parent.world_position, *parent.forward) == approx((7, 8, 9, 0, 0, -1))
 
 
-@pytest.mark.parametrize("target", [(3, 1, -2), (0, 5, 0), (0, -5, 0), (0, 0, 4)])
+@pytest.mark.parametrize("target", [(3, 1, -2), (0, 5, 0), (0, -5, 0), (0, 0, 4), (np.int64(2), 0, 0)])
 def test_look_at(app, target):
     app.camera.look_at(target)
     assert app.camera.forward == approx(target / np.linalg.norm(target))

@@ -7,7 +7,7 @@ from time import sleep
 from engine import App
 from splat_plugin import SplatPlugin, Splats
 from splat_plugin.axes import Up
-from splat_plugin.cli.loading import not_empty, reading_bar
+from splat_plugin.cli.loading import not_empty, reading_bar, tell
 from splat_plugin.cli.options import add_level_option, positive
 from splat_plugin.formats.sources import name_of
 from splat_plugin.packing import Precision
@@ -40,7 +40,7 @@ def open_splats(location: str, level: int | None, up: Up | None = None) -> Splat
         while not splats.ready:
             progress(splats.progress)
             sleep(LOOK_SECONDS)
-    not_empty(splats.cloud, location)
+    tell(name_of(location), not_empty(splats.cloud, location).notes)
     return splats
 
 

@@ -30,7 +30,7 @@ IMPOSTORS = {
 def load(source: Location, level: int = 0, progress: Progress = silent) -> SplatCloud:
     """Read a scan, in the file's own coordinates. The format is told by the content."""
     with open_scan(source, progress) as scan:
-        return scan.load(level)
+        return scan.load(level)._with(notes=tuple(scan.notes))
 
 
 def save(cloud: SplatCloud, path: str | os.PathLike[str], version: int | None = None) -> list[str]:

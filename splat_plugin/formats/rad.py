@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from base64 import b64decode
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,10 @@ def open_tree(source: Source) -> SplatTree | None:
         is_sound = (starts > number * part_rows + np.arange(chunk.count)) & (starts.astype(int) + sizes <= index.count)
         if cloud.dropped or not is_sound[sizes > 0].all():
             raise ValueError(f"it is damaged: its chunk {number} is no part of a tree of finite splats")
-        return Part(cloud, starts, sizes)
+        hints = np.zeros((2, chunk.count), np.uint8)
+        if chunk.hints:
+            hints[:, sizes > 0] = np.frombuffer(b64decode(chunk.hints), np.uint8).reshape(2, -1)
+        return Part(cloud, starts, sizes, hints)
 
     first = whole_chunk(0)
     codebook = first.bands("_code", first.source.allowance.claim(index.codes))
@@ -140,6 +144,7 @@ class Chunk:
         self._frame = frame
         header, end = _read_json(source, offset, b"RADC")
         self.source, self._payload, self.count = source, end + 8, checked_count(header["count"])
+        self.hints: str = header.get("hints", "")
         self.columns = {column["property"]: column for column in header["properties"]}
 
     def cloud(self, codebook: list[Array], rows: Array | None = None) -> SplatCloud:

@@ -5,6 +5,7 @@ import os
 import shutil
 import struct
 import zlib
+from base64 import b64encode
 from math import isqrt
 from typing import Any, BinaryIO
 
@@ -15,7 +16,7 @@ from splat_plugin.formats.common import side_by_side, to_bytes
 from splat_plugin.formats.output import Output
 from splat_plugin.formats.sources import Source
 from splat_plugin.lazy import LazyCloud
-from splat_plugin.lod.sizes import core_reach
+from splat_plugin.lod.sizes import core_reach, hint_codes
 from splat_plugin.sh import SH_CONSTANT
 
 CHUNK_ROWS = 1 << 16
@@ -84,8 +85,8 @@ class RadFile:
 
 
 def encode_chunk(base: int, *planes: Array) -> bytes:
-    """Of the nodes from row `base` on: the columns of a cloud, each (components, N), then child starts and counts."""
-    centers, scales, rotations, opacities, sh, child_starts, child_counts = planes
+    """Of the nodes from row `base` on, each (components, N). Hints go in the header, as Spark ignores that."""
+    centers, scales, rotations, opacities, sh, crowds, variances, child_starts, child_counts = planes
     degree = isqrt(len(sh) // 3) - 1
     center_bytes = centers.view(np.uint8).reshape(3, -1, 4).transpose(2, 0, 1).copy()
     columns = {
@@ -110,7 +111,8 @@ def encode_chunk(base: int, *planes: Array) -> bytes:
         "payloadBytes": size,
         "maxSh": degree,
     }
-    header |= {"lodTree": True, "properties": properties}
+    codes = hint_codes(crowds.compress(child_counts > 0), variances.compress(child_counts > 0))
+    header |= {"lodTree": True, "properties": properties, "hints": b64encode(codes.tobytes()).decode()}
     return b"".join([_header(b"RADC", header), struct.pack("<Q", size), *payload])
 
 

@@ -18,6 +18,8 @@ class Part(NamedTuple):
     child_starts: Array | None = None
     child_counts: Array | None = None
     """In a `SplatTree`: each row's children are that many rows of the whole tree, from that one on."""
+    hints: Array | None = None
+    """There too: each row's `hint_codes`."""
     tiles: Sequence[Tile] = ()
     """In a `TileTree`: more children for the tile whose part it is."""
 

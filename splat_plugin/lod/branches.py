@@ -12,7 +12,7 @@ import numpy as np
 from engine import Array
 from splat_plugin.formats.trees import Part, SplatTree, Tile, TileTree, Tree
 from splat_plugin.lod.eyes import Judge
-from splat_plugin.lod.sizes import drawn_sizes
+from splat_plugin.lod.sizes import WORTHS, drawn_sizes, hidden_areas
 from splat_plugin.packing import CHUNK, radii_of
 
 BLOCK = 1 << 14  # nodes that are judged together, within the processor's cache
@@ -24,6 +24,8 @@ class Shelf:
 
     def __init__(self, chunks: int) -> None:
         self.spheres = np.empty((chunks * CHUNK, 4), np.float32)
+        self.areas = np.empty(chunks * CHUNK, np.float32)
+        self.contrasts = np.empty(chunks * CHUNK, np.uint8)
         self.sizes = np.empty(chunks * CHUNK, np.float32)
         self.child_starts, self.child_counts = np.empty(chunks * CHUNK, np.uint32), np.empty(chunks * CHUNK, np.uint16)
 
@@ -73,6 +75,10 @@ class Branches(ABC):
     def priorities(self, nodes: Array, judge: Judge) -> Array:
         """Zero for a leaf."""
 
+    def worths(self, nodes: Array) -> Array | int:
+        """Under a budget, what their priorities are multiplied by."""
+        return 1
+
     @abstractmethod
     def children(self, nodes: Array, priorities: Array, needs: Array) -> tuple[Array, Array]:
         """How many each has, or zero if any is not here yet; and all of them."""
@@ -99,6 +105,8 @@ class SplatBranches(Branches):
         super().put(number, part, chunks)
         sizes = drawn_sizes(part.cloud.scales, part.cloud.opacities).clip(1e-12) * (part.child_counts > 0)
         _fill(self.shelf.sizes, chunks, sizes)
+        _fill(self.shelf.contrasts, chunks, np.zeros(len(sizes), np.uint8) if part.hints is None else part.hints[1])
+        _fill(self.shelf.areas, chunks, hidden_areas(part.cloud.scales.T, part.cloud.opacities))
         _fill(self.shelf.child_starts, chunks, part.child_starts)
         _fill(self.shelf.child_counts, chunks, part.child_counts)
         self._table[number, : len(chunks)] = chunks
@@ -140,6 +148,9 @@ class SplatBranches(Branches):
         if self._part_rows % CHUNK:
             rows += rows // self._part_rows * (-self._part_rows % CHUNK)
         return counts, addresses_in(self._table.ravel(), rows)
+
+    def worths(self, nodes: Array) -> Array:
+        return np.asarray(WORTHS.take(self.shelf.contrasts.take(nodes)))
 
     def costs(self, nodes: Array) -> Array:
         return np.broadcast_to(1, nodes.shape)

@@ -19,4 +19,4 @@ class Picked(Chunked):
         self.rows_in_pool = np.arange(places.start, places.stop)
         self.chunks = ~(cut.chosen.spheres_block + self.rows_in_pool)
         self.bounds = cut.bounds[:, places.start : places.stop]
-        self.look = stream.location, self.count.bit_length() // 2  # coarse data must not light meshes for good
+        self.look = stream.identity, self.count.bit_length() // 2  # coarse data must not light meshes for good

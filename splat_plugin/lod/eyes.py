@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
+from math import prod
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from engine import Array
+from splat_plugin.lod.cover import Cover
 
 if TYPE_CHECKING:
     from engine import Lens
@@ -23,8 +25,9 @@ class Foveation(NamedTuple):
     least: float
 
 
-STEADY = Foveation(falloff=10, least=0.12)
-"""For a window, whose camera may turn before the next cut comes."""
+STEADY = Foveation(falloff=25, least=0.08)
+MOVING = Foveation(falloff=5, least=0.15)
+"""The camera is then likely to turn before the next cut comes."""
 NONE_IN_VIEW = Foveation(falloff=1e6, least=1 / 32)
 """What is out of view is then there only for light and shadows."""
 
@@ -38,12 +41,21 @@ class Eye(NamedTuple):
     focal: float
     orthographic: bool
     foveation: Foveation
+    picture_area: float
+    """At a depth of one metre."""
+    cover: Cover | None = None
 
     @classmethod
     def of(cls, to_view: Array, lens: Lens, bias: float, foveation: Foveation) -> Eye:
         rows = np.concatenate([to_view[:3], lens.planes()[:4] @ to_view]).astype(np.float32)
         stretch = float(np.sqrt(np.square(to_view[:3, :3]).sum(axis=0).max()))
-        return cls(rows, stretch, max(lens.focal) * bias, lens.orthographic, foveation)
+        return cls(
+            rows, stretch, max(lens.focal) * bias, lens.orthographic, foveation, prod(lens.size) / prod(lens.focal)
+        )
+
+    def add_to(self, cover: Cover, centres: Array, areas: Array) -> None:
+        seen = self.rows[:, :3] @ centres + self.rows[:, 3:]
+        cover.add(seen, areas * (self.stretch**2 / self.picture_area) / (seen[2] * seen[2] + 1e-20))
 
     def __call__(self, centres: Array, sizes: Array, radii: Array, halves: Array | None) -> Array:
         seen = self.rows[:, :3] @ centres
@@ -62,6 +74,8 @@ class Eye(NamedTuple):
             depths = np.linalg.norm(np.maximum(np.abs(eye - centres) - halves, 0), axis=0) * self.stretch
         angles = np.maximum(outside, 0) / (distances + 1e-20)
         shares = np.maximum(1 / (1 + angles * np.float32(self.foveation.falloff)), np.float32(self.foveation.least))
+        if self.cover and halves is None:
+            shares = np.minimum(shares, self.cover.shares(seen, -seen[2] - radii / 2))
         return np.asarray(pixels * shares / np.maximum(depths, radii / 16 + 1e-20))
 
 

@@ -15,7 +15,7 @@ from engine import Array
 from splat_plugin.formats import open_tree
 from splat_plugin.formats.trees import Part, Tree
 from splat_plugin.lod.pool import Key
-from splat_plugin.packing import CHUNK, Precision, pack, texels_per_splat
+from splat_plugin.packing import CHUNK, Precision, add_crowds, pack, texels_per_splat
 
 INDEX = -1
 """In place of a part: the tree itself."""
@@ -53,11 +53,9 @@ class Fetcher:
         self.failures: Counter[Key] = Counter()
         self._due: dict[Key, float] = {}
 
-    @property
-    def pause(self) -> float | None:
-        """Seconds until something that failed may be tried again."""
-        now = monotonic()
-        return min((due - now for due in self._due.values() if due > now), default=None)
+    def forgive(self) -> None:
+        self.failures.clear()
+        self._due.clear()
 
     def may_start(self, key: Key) -> bool:
         count, splats = len(self.under_way), sum(self.under_way.values())
@@ -82,6 +80,8 @@ class Fetcher:
                 some = cloud[start : start + PACKED_TOGETHER].with_sh_degree(tree.sh_degree)
                 made = pack(some, np.arange(len(some)), tree.origin - cloud.origin, self._precision).texels
                 packed[start // CHUNK : start // CHUNK + len(made)] = made
+            if part.hints is not None:
+                add_crowds(packed, part.hints[0])
             return Fetched(key, part, packed)
 
         self._start(key, tree.part_counts[key[1]], work)

@@ -10,12 +10,20 @@ from math import inf, sqrt
 import numpy as np
 
 from engine import Array
-from splat_plugin.lod.branches import Branches
-from splat_plugin.lod.eyes import Judge
+from splat_plugin.lod.branches import Branches, SplatBranches
+from splat_plugin.lod.cover import Cover
+from splat_plugin.lod.eyes import Eye, Judge, best_of
 
 FINEST = 1.0  # pixels
 FIRST_GUESS = 32.0
+COARSE_SHARE, MOST_COARSE = 0.4, 250_000
 BELOW_PARENT = np.float32(0.999)
+
+
+class NoTreeError(ValueError):
+    def __init__(self, branches: Branches) -> None:
+        super().__init__("it is damaged: its nodes do not form a tree")
+        self.branches = branches
 
 
 @dataclass
@@ -30,8 +38,8 @@ class Generation:
 class Descent:
     """Into one tree, for one entity."""
 
-    def __init__(self, branches: Branches, judge: Judge) -> None:
-        self.branches, self._judge = branches, judge
+    def __init__(self, branches: Branches, judge: Judge, by_worth: bool = False) -> None:
+        self.branches, self._judge, self._by_worth = branches, judge, by_worth
         self.needs = np.zeros(len(branches.tree.part_counts), np.float32)
         self._generations: list[Generation] = []
         self._reached, self._visited = inf, 0
@@ -75,8 +83,11 @@ class Descent:
     def _add(self, nodes: Array, above: Array) -> Generation:
         self._visited += len(nodes)
         if nodes.dtype != object and self._visited > sum(self.branches.counts.values()):
-            raise ValueError("it is damaged: its nodes do not form a tree")
-        priorities = np.fmin(self.branches.priorities(nodes, self._judge), np.minimum(above * BELOW_PARENT, 1e30))
+            raise NoTreeError(self.branches)
+        priorities = self.branches.priorities(nodes, self._judge) * (
+            self.branches.worths(nodes) if self._by_worth else 1
+        )
+        priorities = np.fmin(priorities, np.minimum(above * BELOW_PARENT, 1e30))
         self._generations.append(Generation(nodes, priorities, above, np.zeros(len(nodes), bool)))
         return self._generations[-1]
 
@@ -96,3 +107,17 @@ def select(descents: list[Descent], budget: float = inf, guess: float = FIRST_GU
         if threshold <= FINEST:
             return FINEST
         threshold = max(threshold * min(max(0.93 * sqrt(count / budget), 0.4), 0.93), FINEST)
+
+
+def uncovered(sights: list[tuple[Branches, list[Eye]]], budget: float, guess: float) -> list[Descent]:
+    """Descents whose first eyes know what a coarse cut hides from them. Without a budget, nothing counts as hidden."""
+    hiders = [(branches, eyes[0]) for branches, eyes in sights if isinstance(branches, SplatBranches)]
+    if budget < inf and hiders and not hiders[0][1].orthographic:
+        cover, coarse = Cover(), [Descent(branches, best_of([eye])) for branches, eye in hiders]
+        threshold = select(coarse, min(budget * COARSE_SHARE, MOST_COARSE), guess)
+        for descent, (branches, eye) in zip(coarse, hiders, strict=True):
+            cut = descent.cut(threshold)
+            eye.add_to(cover, branches.shelf.spheres.take(cut, axis=0).T[:3], branches.shelf.areas.take(cut))
+        cover.close()
+        sights = [(branches, [eyes[0]._replace(cover=cover), *eyes[1:]]) for branches, eyes in sights]
+    return [Descent(branches, best_of(eyes), by_worth=budget < inf) for branches, eyes in sights]

@@ -12,6 +12,7 @@ from splat_plugin.formats import open_tree
 from splat_plugin.formats.errors import ScanError, naming
 from splat_plugin.formats.sources import name_of
 from splat_plugin.formats.trees import SplatTree, Tree
+from splat_plugin.kept_scans import scan_key
 from splat_plugin.lod.gathering import gather
 
 NEVER_TREES = ".ply", ".spz", ".sog", ".splat", ".ksplat", ".glb", ".gltf"
@@ -26,6 +27,8 @@ class Stream:
         self.count, self.stored_count = tree.count, sum(tree.part_counts)
         self.bounds, self.origin, self.up = tree.bounds, tree.origin, tree.up
         self.sh_degree, self.training = tree.sh_degree, tree.training
+        self.identity = scan_key(self.location, 0)
+        """Streams that have the same share their parts. It changes with the file."""
         self.is_stacked = isinstance(tree, SplatTree)
         """Whether an opacity above 1 stands for that many layers."""
         self.size = float(np.linalg.norm(np.ptp(tree.bounds, axis=0)))

@@ -17,19 +17,19 @@ from time import monotonic
 
 import numpy as np
 
+from splat_plugin.formats.sources import name_of
 from splat_plugin.lod.arena import Arena
 from splat_plugin.lod.branches import Branches, Shelf
 from splat_plugin.lod.cuts import write_cut, write_upload
-from splat_plugin.lod.eyes import best_of
 from splat_plugin.lod.fetching import INDEX, Failed, Fetched, Fetcher, Opened
 from splat_plugin.lod.messages import Ask, Close, Done, Grant, Open, Refused, Short, Shown, Trouble, open_arena
 from splat_plugin.lod.pool import Key, Pool, pages_for
-from splat_plugin.lod.selection import FIRST_GUESS, Descent, select
+from splat_plugin.lod.selection import FIRST_GUESS, Descent, NoTreeError, select, uncovered
 from splat_plugin.packing import CHUNKS_PER_PAGE, Precision, texels_per_splat
 from splat_plugin.routes.worker.sorter import open_shared
 
 MOST_UNTAKEN = 12288  # blocks of uploads that the game has yet to copy
-LONGEST_HOLD = 1.5  # seconds
+LONGEST_HOLD, LOOK_SECONDS = 1.5, 0.05  # the second is for retries, and the end of the first
 CAPTURE_TRIES = 4
 WINDOW_SHARE = 0.85  # of the pool; the rest is for the cut that is still drawn while the next arrives
 
@@ -40,6 +40,8 @@ class Scan:
     branches: Branches | None = None
     closing: ExitStack = field(default_factory=ExitStack)
     is_troubled: bool = False
+    damage: str = ""
+    """What makes its tree impossible to walk."""
 
 
 class Streamer:
@@ -70,18 +72,22 @@ class Streamer:
             self._fetch()
             if self._has_work():
                 self._choose()
+                self._house()
                 self._fetch()
 
     def _has_work(self) -> bool:
-        return self._is_stale and bool(self._capture or (self._window and not (self._window_is_busy or self._hold())))
+        return self._is_stale and bool(
+            self._capture or (self._window and not (self._window_is_busy or self._is_held()))
+        )
 
-    def _hold(self) -> float:
-        """Seconds for which a window's first cut may still wait, so as to have no gaps."""
+    def _is_held(self) -> bool:
+        """A window's first cut waits a little, so as to have no gaps."""
         is_ready = self._cuts or (all(scan.branches for scan in self._scans.values()) and not self._missing_roots())
-        return 0 if is_ready else max(0, self._started + LONGEST_HOLD - monotonic())
+        return not is_ready and monotonic() < self._started + LONGEST_HOLD
 
     def _pause(self) -> float | None:
-        return 0 if self._has_work() else min(filter(None, [self._fetcher.pause, self._hold()]), default=None)
+        is_waiting = self._missing() or not all(scan.branches for scan in self._scans.values())
+        return 0 if self._has_work() else LOOK_SECONDS if is_waiting else None
 
     def _hear(self, message: object) -> None:
         match message:
@@ -93,8 +99,8 @@ class Streamer:
                 self._pool.grant(pages)
                 self._is_short = False
             case Ask(is_whole=True):
-                self._capture, self._is_stale = message, True
-                self._fetcher.failures.clear()
+                self._capture, self._window, self._is_stale = message, None, True  # a window asks again
+                self._fetcher.forgive()
             case Ask():
                 self._window, self._is_stale = message, True
             case Shown():
@@ -206,16 +212,20 @@ class Streamer:
         ask, self._is_stale = self._capture or self._window, False
         assert ask
         sights = {entity: sight for entity, sight in ask.sights.items() if sight.scan in self._scans}
+        if damages := [self._scans[sight.scan].damage for sight in sights.values() if self._scans[sight.scan].damage]:
+            if ask.is_whole:
+                self._refuse(damages[0])
+                return
+            sights = {entity: sight for entity, sight in sights.items() if not self._scans[sight.scan].damage}
         try:
-            descents = {
-                entity: Descent(branches, best_of(sight.eyes))
-                for entity, sight in sights.items()
-                if (branches := self._scans[sight.scan].branches)
-            }
+            opened = {entity: sight for entity, sight in sights.items() if self._scans[sight.scan].branches}
+            seen = [(self._branches((sight.scan, INDEX)), sight.eyes) for sight in opened.values()]
+            descents = dict(zip(opened, uncovered(seen, ask.budget, 2 * self._guess), strict=True))
             threshold = select(list(descents.values()), ask.budget, self._guess)
-        except ValueError as error:
-            self._refuse(str(error)) if self._capture else self._report(min(self._scans), str(error))
-            self._is_stale = False
+        except NoTreeError as error:
+            number, scan = next((n, scan) for n, scan in self._scans.items() if scan.branches is error.branches)
+            scan.damage, self._is_stale = f"{name_of(scan.location)}: {error}", True
+            self._report(number, scan.damage)
             return
         self._guess = threshold if ask.budget < inf else self._guess
         if not self._want(ask, {entity: (sights[entity].scan, one) for entity, one in descents.items()}, threshold):
@@ -227,7 +237,7 @@ class Streamer:
         self._send(chosen := write_cut(self._arena, ask, cuts, self._shelf, self._pool.rows, missing))
         self._cuts[chosen.blocks] = self._pool.pin(self._wanted)
         if ask.is_whole:
-            self._capture = self._window = None  # a window asks again once it draws again
+            self._capture, self._is_stale = None, True
         else:
             self._window_is_busy = True
 
@@ -240,7 +250,9 @@ class Streamer:
         keys = sorted(needs, key=needs.__getitem__, reverse=True)
         room = self._pool.most_pages * (1 if ask.is_whole else WINDOW_SHARE)
         fitting = int(np.searchsorted(np.cumsum([self._pages(key) for key in keys]), room, "right"))
-        if ask.is_whole and fitting < len(keys):
+        # Under a budget, the parts that are missing may turn out to leave no need for the rest.
+        is_known = ask.budget == inf or all(key[1] in self._branches(key).chunks for key in keys[:fitting])
+        if ask.is_whole and fitting < len(keys) and is_known:
             self._refuse()
             return False
         if fitting < len(keys) and needs[keys[fitting]] == inf:

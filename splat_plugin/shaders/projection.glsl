@@ -6,6 +6,8 @@
 
 uniform float faint;  // see quality.py
 
+const float OBLONG = 2.5;  // a splat's length over its width, plus the inverse of that
+
 // How far out a splat is worth drawing, when that much light gets through to it.
 float reach_of(float opacity, float light) {
     return sqrt(2.0 * log(max(1.0, opacity / max(FAINTEST, faint / light))));
@@ -35,6 +37,14 @@ Projected project(Splat splat) {
     // Antialiased training makes a splat fainter by as much as the dilation makes it larger.
     float undilated = sqrt(major / (major + DILATION)) * length(area) / result.minor;
     result.opacity = splat.antialiased ? splat.opacity * undilated : splat.opacity;
+#ifdef STACKED
+    if (splat.crowd > 0.0 && !splat.antialiased) {
+        // Each of its leaves would be dilated, so small ones cover far more than their area. They are oblong.
+        float leaf = splat.opacity * sqrt(major) * length(area) / splat.crowd;
+        float dilated = sqrt(leaf * (leaf + OBLONG * DILATION) + DILATION * DILATION);
+        result.opacity = min(splat.crowd * dilated / (sqrt(major + DILATION) * result.minor), 1000.0);
+    }
+#endif
     result.stacked = splat.stacked && result.opacity > 1.0;
     result.color = vec3(0.0);
     result.reach = reach_of(result.opacity, 1.0);

@@ -12,6 +12,7 @@ struct Splat {
     vec4 rotation;
     vec3 color;
     float opacity;
+    float crowd;  // of a merged splat, the sum of its leaves' opacities; otherwise 0
     int entry, sh_degree, sh_texels;
     bool antialiased, stacked;
     ivec3 address;
@@ -41,6 +42,11 @@ Splat fetch_splat(ivec4 chunk, uint lane) {
     splat.opacity = look.x;
 #ifdef PICKED
     if (is_padding) splat.opacity = 0.0;
+#endif
+    splat.crowd = 0.0;
+#ifdef STACKED
+    uint code = second.y & 7u | second.y >> 13 & 56u | (second.z & 7u) << 6;
+    if (splat.stacked && splat.opacity > 0.0 && code != 0u) splat.crowd = exp2((float(code) - 49.0) / 12.0);
 #endif
     splat.color = look.yzw;
     splat.scale = exp2(vec3(a, b.x) * 48.0 - 30.0);

@@ -3,9 +3,9 @@
 import numpy as np
 
 from engine import Array
-from splat_plugin.lod.building.rows import CENTER, OPACITY, ROTATION, SCALES, SH
+from splat_plugin.lod.building.rows import CENTER, OPACITY, ROTATION, SCALES, SH, VARIANCE
 
-MEAN, SQUARES, COLOR = slice(0, 3), slice(3, 9), slice(9, None)
+MEAN, SQUARES, COLOR_SQUARE, COLOR = slice(0, 3), slice(3, 9), 9, slice(10, None)
 PAIRS = (0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)
 MOST_OPACITY = 1000
 LEAST_WEIGHT = 1e-30
@@ -32,6 +32,7 @@ def moments_of(splats: Array) -> Array:
     axes *= np.minimum(splats[SCALES], LARGEST)
     moments = np.empty((COLOR.start + len(splats[SH]), splats.shape[1]))
     moments[MEAN], moments[COLOR] = splats[CENTER], splats[SH]
+    moments[COLOR_SQUARE] = np.square(moments[COLOR][:3]).sum(axis=0) + splats[VARIANCE]
     for square, (i, j) in zip(moments[SQUARES], PAIRS, strict=True):
         np.multiply(moments[i], moments[j], out=square)
         square += (axes[i] * axes[j]).sum(axis=0)
@@ -46,6 +47,7 @@ def covariances(moments: Array) -> Array:
 def splats_of(moments: Array, weights: Array, is_flat: bool) -> Array:
     splats = np.zeros((SH.start + len(moments[COLOR]) - SH.stop, len(weights)), np.float32)
     splats[CENTER], splats[SH] = moments[MEAN], moments[COLOR]
+    splats[VARIANCE] = (moments[COLOR_SQUARE] - np.square(moments[COLOR][:3]).sum(axis=0)).clip(0, 1e6)
     scales, splats[ROTATION] = _shapes(covariances(moments))
     splats[SCALES] = np.minimum(scales, LARGEST)
     splats[SCALES][2] *= not is_flat

@@ -8,7 +8,7 @@ from engine import Array
 from splat_plugin.formats.common import as_records
 from splat_plugin.lazy import batches
 from splat_plugin.lod.building.moments import COLOR, MEAN, moments_of, splats_of, weights_of
-from splat_plugin.lod.building.rows import CENTER, OPACITY, SCALES, SH, planes
+from splat_plugin.lod.building.rows import CENTER, CROWD, OPACITY, SCALES, SH, planes
 from splat_plugin.lod.sizes import core_reach
 
 DILATION = 0.3  # of a level's edge: what the renderer is taken to add to a radius. Chosen by PSNR at 360p and 1080p
@@ -33,7 +33,7 @@ class Nodes:
         for some in batches(len(leaves)):
             splats = planes([leaves[some]])
             self.moments[some] = moments_of(splats).T
-            self._weights[some], self._opacities[some] = weights_of(splats), splats[OPACITY]
+            self._weights[some], self._opacities[some] = weights_of(splats), splats[CROWD]
             as_records(self.places[some, :3])[:] = as_records(leaves[some, CENTER])
             sizes = splats[SCALES].max(axis=0).clip(1e-7, 1e30) * 2 * core_reach(splats[OPACITY])
             # None is taken to be finer than float32 can place it.
@@ -64,4 +64,5 @@ class Nodes:
         for some in batches(merged.stop - merged.start):
             moments, weights = planes([self.moments[merged][some]]), self._weights[merged][some]
             rows[merged][some] = splats_of(moments, weights, self._training == "2d").T
+        rows[merged, CROWD] = self._opacities[merged]
         return rows

@@ -24,7 +24,18 @@ from splat_plugin.lazy import BATCH, LazyCloud
 from splat_plugin.lod.building.forest import TIER, grow
 from splat_plugin.lod.building.methods import METHODS
 from splat_plugin.lod.building.regions import Regions
-from splat_plugin.lod.building.rows import CENTER, OPACITY, ROTATION, SCALES, SH, links, planes, rows_of
+from splat_plugin.lod.building.rows import (
+    CENTER,
+    CROWD,
+    OPACITY,
+    ROTATION,
+    SCALES,
+    SH,
+    VARIANCE,
+    links,
+    planes,
+    rows_of,
+)
 from splat_plugin.lod.building.workshop import Table, Workshop
 from splat_plugin.progress import Progress
 from splat_plugin.threads import Item, Result
@@ -87,7 +98,7 @@ def build(cloud: LazyCloud, method: str, workshop: Workshop, output: Output) -> 
             i = bisect_right(starts, row) - 1
             pieces.append(spans[i].read(row - starts[i], (row := min(end, starts[i + 1])) - starts[i]))
         nodes = planes(pieces)
-        columns = (nodes[place] for place in (CENTER, SCALES, ROTATION, OPACITY, SH))
+        columns = (nodes[place] for place in (CENTER, SCALES, ROTATION, OPACITY, SH, CROWD, VARIANCE))
         return encode_chunk(first, *columns, *links(nodes.T))
 
     file = RadFile(output.stream, starts[-1], empty.sh_degree, index, digest)

@@ -8,7 +8,9 @@ from engine import Array
 from splat_plugin.cloud import SplatCloud
 from splat_plugin.formats.common import as_records
 
-CENTER, SCALES, ROTATION, OPACITY, SH = slice(0, 3), slice(3, 6), slice(6, 10), 10, slice(11, -2)
+CENTER, SCALES, ROTATION, OPACITY, SH = slice(0, 3), slice(3, 6), slice(6, 10), 10, slice(13, -2)
+CROWD, VARIANCE = 11, 12
+"""Of a node's leaves: the sum of their opacities, and the variance of their constant SH."""
 
 
 def rows_of(cloud: SplatCloud) -> Array:
@@ -17,7 +19,7 @@ def rows_of(cloud: SplatCloud) -> Array:
     rows = np.zeros((len(cloud), SH.start + sh.shape[1] - SH.stop), np.float32)
     for place, column in (CENTER, cloud.centers), (SCALES, cloud.scales), (ROTATION, cloud.rotations), (SH, sh):
         as_records(rows[:, place])[:] = as_records(np.ascontiguousarray(column))
-    rows[:, OPACITY] = cloud.opacities
+    rows[:, OPACITY] = rows[:, CROWD] = cloud.opacities
     return rows
 
 

@@ -131,7 +131,7 @@ class Cutter:
             yield int(numbers[start]), within[start:end]
 
     def _read_outline(self, number: int) -> Array:
-        cloud, starts, counts, _ = self._part(number)
+        cloud, starts, counts, *_ = self._part(number)
         assert starts is not None and counts is not None
         turn, nodes = self._matrix[:3, :3], np.empty(len(cloud), NODE)
         axes = turn.astype(np.float32) @ rotation_matrices(cloud.rotations).astype(np.float32)
