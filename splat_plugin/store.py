@@ -131,7 +131,7 @@ class Store:
                 self.write(int(stored.rows_in_pool[start + first]), packed.texels[first : first + per_page])
             yield
         middles, halves, radii = stored.bounds[:3], stored.bounds[3:6], stored.bounds[6]
-        stored.size = 2 * float(np.median(np.linalg.norm(np.abs(middles) + halves, axis=0) + radii))
+        stored.size = 2 * float(np.median(np.hypot.reduce(np.abs(middles) + halves, dtype=float) + radii))
         self._held.setdefault(cloud, stored)
 
     def write(self, first_row: int, texels: Array) -> None:

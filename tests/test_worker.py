@@ -174,7 +174,7 @@ def test_a_sort_shared_among_threads_is_exact(monkeypatch, threads):
     spheres = np.random.default_rng(0).integers(-999, -1, (900, 4, 256)).astype(np.float32)
     chunks = sorter.Chunks(np.arange(900), np.ones((8, 900), np.float32), np.zeros(900, int))
     job, order = sorter.Job(np.eye(4)[None], np.tile([0, 0, 0, 9.0], (6, 1)), np.zeros((1, 2))), np.zeros(230_400, "u4")
-    assert sorter.Sorter().sort(chunks, job, spheres, order) == len(order)
+    assert sorter.Sorter().sort(chunks, job, sorter.Spheres(spheres, spheres[:0]), order) == len(order)
     assert np.array_equal(order, np.argsort(-spheres[:, 2].ravel(), kind="stable"))
 
 
