@@ -1,14 +1,12 @@
 // Saves CesiumJS's pictures of a tileset, drawn in Chromium. Its arguments are a folder with npm's cesium and
 // playwright-core, the tileset's path or URL, the place as JSON, a file of views, and the folder for the pictures.
-import { execSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
-import { createRequire } from "node:module";
 import path from "node:path";
+import { launchChromium } from "./chromium.mjs";
 
 const [npm, tileset, place, views, out] = process.argv.slice(2);
-const { chromium } = createRequire(path.resolve(npm, "package.json"))("playwright-core");
 const folders = { page: import.meta.dirname, cesium: path.join(npm, "node_modules/cesium/Build/Cesium") };
 const isServed = tileset.startsWith("http://");
 if (!isServed) folders.tiles = path.dirname(tileset);
@@ -25,11 +23,7 @@ const server = createServer(async (request, response) => {
 });
 await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
 
-const browser = await chromium.launch({
-  executablePath: execSync("command -v chromium").toString().trim(),
-  headless: false, // or it would not draw with the system's driver
-  args: ["--use-angle=gl", "--ignore-gpu-blocklist", "--disable-gpu-watchdog"],
-});
+const browser = await launchChromium(npm);
 try {
   const page = await browser.newPage();
   page.on("pageerror", (error) => console.error(error.message));

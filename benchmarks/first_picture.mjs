@@ -1,16 +1,10 @@
 // Opens first_picture.html in Chromium, on the system's OpenGL driver. Run it in the peers' folder.
-import { execSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { launchChromium } from "./chromium.mjs";
 
-const { chromium } = createRequire(`${process.cwd()}/`)("playwright-core");
 const [jobFile, pictureFile] = process.argv.slice(2);
 const job = JSON.parse(readFileSync(jobFile));
-const browser = await chromium.launch({
-  executablePath: execSync("command -v chromium").toString().trim(),
-  headless: false, // headless Chromium draws with SwiftShader
-  args: ["--use-angle=gl", "--ignore-gpu-blocklist", "--disable-gpu-watchdog", "--disable-quic"],
-});
+const browser = await launchChromium(".");
 try {
   const page = await browser.newPage();
   page.on("pageerror", (error) => console.error(error.message));

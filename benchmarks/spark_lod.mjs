@@ -1,12 +1,10 @@
 // Runs spark_lod.html in Chromium: node spark_lod.mjs PEERS SCAN.ply JOB.json OUT_DIR
-import { execSync } from "node:child_process";
 import { createReadStream, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { createRequire } from "node:module";
 import path from "node:path";
+import { launchChromium } from "./chromium.mjs";
 
 const [peers, scan, job, out] = process.argv.slice(2);
-const { chromium } = createRequire(path.resolve(peers, "package.json"))("playwright-core");
 const files = { "/": path.join(import.meta.dirname, "spark_lod.html"), "/scan.ply": scan };
 const types = { ".html": "text/html", ".js": "text/javascript" };
 
@@ -19,11 +17,7 @@ const server = createServer((request, response) => {
 });
 await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
 
-const browser = await chromium.launch({
-  executablePath: execSync("command -v chromium").toString().trim(),
-  headless: false, // or it draws with SwiftShader
-  args: ["--use-angle=gl", "--ignore-gpu-blocklist", "--disable-gpu-watchdog", "--disable-quic"],
-});
+const browser = await launchChromium(peers);
 try {
   const page = await browser.newPage();
   page.on("pageerror", (error) => console.error(error.message));
