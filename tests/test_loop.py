@@ -159,8 +159,9 @@ def test_keys_actions_and_taps(app):
     app.step()
     assert heard == ["f", "up", "mouse_left"]
     assert app.input.pressed("f") and not app.input.held("f") and app.input.held("fire")
+    assert app.input.released("f") and not app.input.released("mouse_left")
     app.step()
-    assert not app.input.pressed("fire")
+    assert not app.input.pressed("fire") and not app.input.released("f")
     with pytest.raises(ValueError, match="no key or action"):
         app.on_press("Space")
 
